@@ -1,0 +1,1 @@
+"""Run LLM judges, check them against expert labels, and correct for their errors."""

@@ -1,0 +1,3 @@
+from youden.cli.main import main
+
+main()

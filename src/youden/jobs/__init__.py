@@ -1,0 +1,1 @@
+"""The order of each job's stages, written once for the command line and for Prefect."""

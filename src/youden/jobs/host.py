@@ -1,0 +1,43 @@
+"""Where a job runs. This host is the plain process; Prefect's turns the same stages into tasks."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import TYPE_CHECKING, TypeVar
+
+from youden.project.project import Evaluation, Project
+from youden.records.notices import Notice
+
+if TYPE_CHECKING:
+    from youden.judges.remote import Remote
+
+T = TypeVar("T")
+
+
+class Host:
+    async def stage(self, name: str, work: Callable[[], Awaitable[T]]) -> T:
+        """Do one stage. Stages can overlap, and are never retried: `work` may only be called once."""
+        return await work()
+
+    async def step(self, name: str, work: Callable[[], T]) -> T:
+        """Do a stage that has nothing to await."""
+
+        async def call() -> T:
+            return work()
+
+        return await self.stage(name, call)
+
+    def progress(self, done: int, total: int) -> None:
+        """Called often, so it must be cheap."""
+
+    def say(self, message: str) -> None:
+        """A line for whoever is watching."""
+
+    async def publish(self, key: str, markdown: str) -> None:
+        """Show a job's summary."""
+
+    async def tell(self, project: Project, evaluation: Evaluation, notices: Sequence[Notice]) -> None:
+        """Pass on what people should hear of."""
+
+    def remote(self, evaluation: Evaluation) -> AbstractAsyncContextManager["Remote | None"]:
+        """Other machines to make the calls, if there are any."""
+        return nullcontext()

@@ -1,0 +1,1 @@
+"""Asking judges for verdicts."""

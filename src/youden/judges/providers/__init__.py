@@ -1,0 +1,1 @@
+"""The providers' SDKs, each behind one small interface."""

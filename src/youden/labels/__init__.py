@@ -1,0 +1,1 @@
+"""The experts' labels: drawing, collecting, storing and resolving them."""

@@ -1,0 +1,1 @@
+"""Reading, generating and sampling the systems' outputs."""

@@ -1,0 +1,121 @@
+"""A project folder, and an evaluation with its rubrics and judges read."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from youden.errors import InputError
+from youden.rubrics.rubric import Rubric
+from youden.settings.base import read_toml, validate
+from youden.settings.judge import PROVIDERS, JudgeSettings, PanelSettings
+from youden.settings.project import EXPERTS, EvaluationSettings, ProjectSettings
+from youden.settings.rubric import RubricSettings
+from youden.settings.systems import SystemSettings
+
+
+@dataclass(frozen=True)
+class Judge:
+    name: str
+    settings: JudgeSettings
+    members: tuple["Judge", ...] = ()
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    name: str
+    settings: EvaluationSettings
+    systems: dict[str, SystemSettings]  # the first is the baseline
+    rubrics: tuple[Rubric, ...]
+    judges: dict[str, Judge]  # by criterion; one that is left to experts has none
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    settings: ProjectSettings
+
+    @classmethod
+    def open(cls, folder: Path | str = ".") -> "Project":
+        """The project in this folder, or in the nearest one above it."""
+        start = Path(folder).resolve()
+        for root in (start, *start.parents):
+            if (file := root / "youden.toml").is_file():
+                return cls(root, validate(ProjectSettings, read_toml(file, file.name), file.name))
+        raise InputError(f"There is no youden.toml in {start}. Go to your project, or run `youden init`.")
+
+    @property
+    def cache_folder(self) -> Path:
+        return self.root / "cache"
+
+    @property
+    def labels_folder(self) -> Path:
+        return self.root / "stats" / "labels"
+
+    @property
+    def calibrations_folder(self) -> Path:
+        return self.root / "stats" / "calibrations"
+
+    @property
+    def runs_folder(self) -> Path:
+        return self.root / "stats" / "runs"
+
+    @property
+    def state_folder(self) -> Path:
+        """For what belongs to this machine and not in git: locks, secrets, work in progress."""
+        return self.root / "stats" / "state"
+
+    def evaluation(self, name: str | None = None, judge: str | None = None) -> Evaluation:
+        """The named evaluation, or the only one. `judge` takes the place of its default judge."""
+        known = self.settings.evaluations
+        if name is None and len(known) == 1:
+            [name] = known
+        if name is None or name not in known:
+            problem = "has several evaluations" if name is None else f"has no evaluation {name!r}"
+            raise InputError(f"youden.toml {problem}. Name one of: {', '.join(known)}.")
+        settings = known[name]
+        rubrics = tuple(map(self.rubric, settings.rubrics))
+        if len(settings.systems) < 2 and (pairwise := [r.name for r in rubrics if r.kind == "pairwise"]):
+            raise InputError(
+                f"youden.toml: {pairwise[0]!r} compares two systems. Add one to `evaluations.{name}.systems`."
+            )
+        if judge and all(rubric.name in settings.judges for rubric in rubrics):
+            raise InputError(
+                f"--judge replaces the default judge, but `evaluations.{name}.judges` in youden.toml gives "
+                "every criterion its own. Change it there."
+            )
+        chosen = {r.name: settings.judges.get(r.name) or judge or settings.judge or EXPERTS for r in rubrics}
+        judges = {who: self.judge(who) for who in dict.fromkeys(chosen.values()) if who != EXPERTS}
+        return Evaluation(
+            name=name,
+            settings=settings,
+            systems={system: self.settings.systems[system] for system in settings.systems},
+            rubrics=rubrics,
+            judges={criterion: judges[who] for criterion, who in chosen.items() if who != EXPERTS},
+        )
+
+    def rubric(self, name: str) -> Rubric:
+        file = self._file("rubrics", name)
+        return Rubric(name, validate(RubricSettings, read_toml(self.root / file, file), file))
+
+    def judge(self, name: str) -> Judge:
+        settings = self._judge_settings(name)
+        if not isinstance(settings, PanelSettings):
+            return Judge(name, settings)
+        members = {member: self._judge_settings(member) for member in settings.members}
+        if len(members) < len(settings.members) or any(m.provider == "panel" for m in members.values()):
+            raise InputError(f"judges/{name}.toml: list each of `members` once, and no panel among them.")
+        return Judge(name, settings, tuple(Judge(*member) for member in members.items()))
+
+    def _judge_settings(self, name: str) -> JudgeSettings:
+        file = self._file("judges", name)
+        tables = read_toml(self.root / file, file)
+        if (model := PROVIDERS.get(str(tables.get("provider")))) is None:
+            found = f"is {tables['provider']!r}" if "provider" in tables else "is missing"
+            raise InputError(f"{file}: the key `provider` {found}. Set it to one of: {', '.join(PROVIDERS)}.")
+        return validate(model, tables, file)
+
+    def _file(self, folder: str, name: str) -> str:
+        present = sorted(path.stem for path in (self.root / folder).glob("*.toml"))
+        if name not in present:
+            others = f", or use one of: {', '.join(present)}" if present else ""
+            raise InputError(f"There is no {folder}/{name}.toml. Write it{others}.")
+        return f"{folder}/{name}.toml"

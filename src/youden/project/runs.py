@@ -1,0 +1,128 @@
+"""Run folders. Each holds all that its report is built from, so that no model is called to build it again."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from youden.errors import InputError
+from youden.project.files import FORMAT, read_json, read_lines
+from youden.project.project import Project
+from youden.records import clock
+from youden.records.estimates import Finding
+from youden.records.items import Output
+from youden.records.judging import Calls, Cost
+from youden.records.report import CriterionSummary, Report, SystemSummary
+from youden.records.verdicts import Grade, Verdict
+from youden.rubrics.rubric import Rubric
+from youden.settings.base import validate
+from youden.settings.project import EvaluationSettings
+from youden.settings.rubric import RubricSettings
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    """run.json. It is written last: a folder without it is a run that was cut off."""
+
+    format: int = FORMAT
+    id: str
+    evaluation: str
+    started_at: str
+    settings: dict[str, Any]  # the evaluation's table, as written
+    rubrics: dict[str, dict[str, Any]]  # each rubric's file, as written
+    systems: list[SystemSummary]
+    criteria: list[CriterionSummary]
+    calls: Calls
+    cost: Cost | None = None
+    stopped: str | None = None  # why it is incomplete
+    findings: list[Finding] = []  # from sampling and judging
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def manifest_file(self) -> Path:
+        return self.folder / "run.json"
+
+    @property
+    def outputs_file(self) -> Path:
+        return self.folder / "items.jsonl"
+
+    @property
+    def verdicts_file(self) -> Path:
+        return self.folder / "verdicts.jsonl"
+
+    @property
+    def labelled_file(self) -> Path:
+        """This run's judge on the labelled items that are not in its sample."""
+        return self.folder / "labelled.jsonl"
+
+    @property
+    def report_file(self) -> Path:
+        return self.folder / "report.json"
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return read_json(self.manifest_file, Manifest)
+
+    @cached_property
+    def settings(self) -> EvaluationSettings:
+        return validate(EvaluationSettings, self.manifest.settings, str(self.manifest_file))
+
+    @cached_property
+    def rubrics(self) -> tuple[Rubric, ...]:
+        return tuple(
+            Rubric(name, validate(RubricSettings, tables, str(self.manifest_file)))
+            for name, tables in self.manifest.rubrics.items()
+        )
+
+    def outputs(self) -> Iterator[Output]:
+        return read_lines(self.outputs_file, Output)
+
+    def grades(self) -> Iterator[Grade]:
+        return read_lines(self.verdicts_file, Grade)
+
+    def verdicts(self) -> Iterator[Verdict]:
+        return read_lines(self.verdicts_file, Verdict)
+
+    def labelled_verdicts(self) -> Iterator[Verdict]:
+        return read_lines(self.labelled_file, Verdict)
+
+    def report(self) -> Report | None:
+        """The report as it was last built."""
+        return read_json(self.report_file, Report) if self.report_file.exists() else None
+
+
+def new_run(project: Project) -> Run:
+    """An empty folder, whose name sorts by time."""
+    now = clock.now()
+    name = f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{secrets.token_hex(2)}"
+    (project.runs_folder / name).mkdir(parents=True)
+    return Run(project.runs_folder / name)
+
+
+def runs(project: Project, evaluation: str | None = None) -> Iterator[Run]:
+    """The finished runs, newest first."""
+    for file in sorted(project.runs_folder.glob("*/run.json"), reverse=True):
+        run = Run(file.parent)
+        if evaluation is None or run.manifest.evaluation == evaluation:
+            yield run
+
+
+def find_run(project: Project, name: str | None = None) -> Run:
+    """The run with this id, or the latest of the evaluation with this name, or the latest of all."""
+    for run in runs(project):
+        if name in (None, "latest", run.id) or name == run.manifest.evaluation:
+            return run
+    if name is None or name in project.settings.evaluations:
+        raise InputError(f"There is no run yet. Start with `youden run{f' {name}' if name else ''}`.")
+    raise InputError(f"There is no run {name!r}. `youden runs` lists them.")

@@ -1,0 +1,1 @@
+"""The frozen types that the layers pass to each other, and their hashes."""

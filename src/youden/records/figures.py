@@ -1,0 +1,137 @@
+"""The rows that the statistics produce. `slice` is a value of the column `slice_by`, or None for all cases."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from youden.records.estimates import Estimate, Finding
+from youden.records.pairs import Ranking, WinRate
+
+Outcome = Literal["pass", "fail", "inconclusive"]
+
+
+class Rate(Struct, frozen=True, kw_only=True):
+    system: str
+    criterion: str
+    slice: str | None = None
+    slice_by: str | None = None
+    graded: int
+    ungraded: int
+    raw: Estimate | None  # None if no judge graded anything
+    corrected: Estimate | None
+    reason: str | None = None  # why there is no corrected figure, and the next step
+    labels: int = 0  # behind the corrected figure
+    disputes: int = 0  # still open
+    carried: Estimate | None = None  # from earlier labels, beside a corrected figure from fresh ones
+    worst_case: float | None = None  # the raw rate if every ungraded item failed
+    best_case: float | None = None
+    quotes_missing: float | None = None  # the share of the judge's quotes that are not in the text
+
+
+class JointRate(Struct, frozen=True, kw_only=True):
+    """The share of a system's outputs that pass every criterion."""
+
+    system: str
+    criteria: tuple[str, ...]
+    graded: int
+    raw: Estimate | None
+    corrected: Estimate | None
+    reason: str | None = None
+
+
+class Difference(Struct, frozen=True, kw_only=True):
+    """System minus baseline, on the cases that both have."""
+
+    baseline: str
+    system: str
+    criterion: str
+    slice: str | None = None
+    slice_by: str | None = None
+    raw: Estimate | None
+    corrected: Estimate | None
+    reason: str | None = None
+    cases: int = 0
+    identical: int = 0  # cases whose two outputs are the same text
+    baseline_lost: int = 0  # the baseline's cases that have no graded partner
+    system_lost: int = 0
+    more_labels: int | None = None  # likely to settle the sign, where the interval holds zero
+
+
+class LevelShare(Struct, frozen=True, kw_only=True):
+    system: str
+    criterion: str
+    level: str
+    slice: str | None = None
+    slice_by: str | None = None
+    graded: int
+    ungraded: int
+    raw: Estimate | None
+    corrected: Estimate | None
+    reason: str | None = None
+
+
+class Agreement(Struct, frozen=True, kw_only=True):
+    """The judge against the experts. `system` is None for all systems together."""
+
+    system: str | None
+    criterion: str
+    slice: str | None = None
+    slice_by: str | None = None
+    member: str | None = None  # one member of a panel; None for the criterion's judge itself
+    labels: int = 0
+    disputes: int = 0
+    sensitivity: Estimate | None = None
+    specificity: Estimate | None = None
+    youden: Estimate | None = None
+    kappa: Estimate | None = None  # quadratic-weighted for an ordinal criterion
+    false_pass_rate: Estimate | None = None
+    false_fail_rate: Estimate | None = None
+    accuracy: Estimate | None = None
+    expert_kappa: Estimate | None = None
+    alpha: Estimate | None = None  # Krippendorff's, judge with experts; ordinal for an ordinal criterion
+    expert_alpha: Estimate | None = None
+    classes: tuple[str, ...] = ()
+    confusion: tuple[tuple[int, ...], ...] = ()  # unweighted counts: the judge's class by the experts'
+
+
+class GateCheck(Struct, frozen=True, kw_only=True):
+    kind: Literal["min_rate", "max_drop"]
+    system: str
+    criterion: str
+    slice: str | None = None
+    slice_by: str | None = None
+    against: str | None = None  # for max_drop: the baseline system, or an earlier run's id
+    limit: float
+    estimate: Estimate | None  # at the confidence that the gate used
+    outcome: Outcome
+    reason: str | None = None
+    more_labels: int | None = None
+    more_cases: int | None = None
+
+
+class Gate(Struct, frozen=True, kw_only=True):
+    outcome: Outcome
+    confidence: float  # of each check's interval, after allowing for their number
+    checks: tuple[GateCheck, ...]
+
+
+class Figures(Struct, kw_only=True):
+    """Everything that follows from one study's verdicts and labels."""
+
+    rates: list[Rate] = []
+    joint_rates: list[JointRate] = []
+    differences: list[Difference] = []
+    win_rates: list[WinRate] = []
+    rankings: list[Ranking] = []
+    levels: list[LevelShare] = []
+    agreement: list[Agreement] = []
+    gate: Gate | None = None
+    too_many_ungraded: bool = False
+    findings: list[Finding] = []
+
+    def extend(self, other: "Figures") -> None:
+        """Add another part's rows and findings."""
+        for name in Figures.__struct_fields__:
+            if isinstance(rows := getattr(self, name), list):
+                rows.extend(getattr(other, name))
+        self.too_many_ungraded |= other.too_many_ungraded

@@ -1,0 +1,37 @@
+"""Who judged, and what it cost."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Pinning = Literal["pinned", "alias", "unverifiable"]
+
+
+class JudgeIdentity(Struct, frozen=True, kw_only=True):
+    name: str
+    provider: str
+    version: str  # a content hash; it also moves on when drift is confirmed
+    model: str | None = None
+    endpoint: str | None = None  # the URL in effect, without credentials
+    pinning: Pinning | None = None  # None for a judge that is no model
+    family: str | None = None
+    exact: bool = False  # declared free of error, so that it needs no calibration
+    members: tuple["JudgeIdentity", ...] = ()
+
+
+class Calls(Struct, frozen=True, kw_only=True):
+    """Distinct requests: `made` were put to a judge in this run, `cached` were not."""
+
+    made: int = 0
+    cached: int = 0
+
+
+class Cost(Struct, frozen=True, kw_only=True):
+    """Tokens are facts. Dollars are estimates, and None where a price is unknown."""
+
+    input_tokens: int = 0
+    cached_input_tokens: int = 0
+    output_tokens: int = 0
+    dollars: float | None = None
+    saved_tokens: int = 0
+    saved_dollars: float | None = None

@@ -1,0 +1,16 @@
+"""What an unattended job has to tell people."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Topic = Literal["regression-alarm", "gate-failed", "drift", "calibration-expired", "labels-waiting"]
+
+
+class Notice(Struct, frozen=True, kw_only=True):
+    """The state of one topic. It is sent also when all is well, so that a recovery can be told."""
+
+    topic: Topic
+    evaluation: str
+    active: bool
+    message: str

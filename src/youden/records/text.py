@@ -1,0 +1,11 @@
+"""Other people's text, made safe to show."""
+
+import re
+
+# Control characters but for tab and line feed, and the marks that reorder text on a screen.
+_HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """The text with every character that a terminal would obey spelt out."""
+    return _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))

@@ -1,0 +1,1 @@
+"""Showing a report. Nothing here computes a figure."""

@@ -1,0 +1,1 @@
+"""Criteria: reading, fingerprinting and the starters."""

@@ -1,0 +1,75 @@
+"""A criterion, and the hashes that bind labels and verdicts to it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+from youden.records.hashing import digest
+from youden.records.items import Item, Kind, Order, Output
+from youden.settings.rubric import RubricSettings
+
+
+@dataclass(frozen=True)
+class Rubric:
+    name: str
+    settings: RubricSettings
+
+    @property
+    def kind(self) -> Kind:
+        return self.settings.kind
+
+    @cached_property
+    def needs(self) -> tuple[str, ...]:
+        """The columns shown beside the input and the output."""
+        return tuple(sorted(set(self.settings.needs) - {"input", "output"}))
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        """The values that a verdict or a label can take."""
+        if self.kind == "ordinal":
+            return self.settings.level_names
+        return ("a", "b", "tie") if self.kind == "pairwise" else ("pass", "fail")
+
+    @property
+    def orders(self) -> tuple[Order | None, ...]:
+        return ("ab", "ba") if self.kind == "pairwise" else (None,)
+
+    @property
+    def level_meanings(self) -> dict[str, str]:
+        levels = self.settings.levels
+        return {name.strip(): text for name, text in levels.items()} if isinstance(levels, dict) else {}
+
+    @cached_property
+    def criterion_hash(self) -> str:
+        """Covers what experts read, and binds their labels. Wrapping a line anew does not change it."""
+        s = self.settings
+        texts = (s.question, s.pass_when, s.fail_when, s.context, *self.level_meanings.values())
+        return digest(s.kind, self.needs, self.classes, [" ".join((text or "").split()) for text in texts])
+
+    @cached_property
+    def version(self) -> str:
+        """Adds what only the judge is told, and binds its verdicts."""
+        return digest(
+            self.criterion_hash, " ".join((self.settings.guidance or "").split()), self.settings.ties
+        )
+
+    def shown(self, item: Item) -> list[tuple[str, str]]:
+        """The needed columns, with their text."""
+        return [(name, item.a.column(name)) for name in self.needs]
+
+    def item_hash(self, item: Item, order: Order | None = None) -> str:
+        """Covers all of the item that is shown. Without an order, it names the item itself."""
+        return digest(item.a.input, self.shown(item), item.texts(order))
+
+    def items(self, outputs: Iterable[Output], systems: Sequence[str]) -> Iterator[Item]:
+        """Each output or, for a pairwise criterion, each two systems' outputs for one case and run."""
+        if self.kind != "pairwise":
+            yield from map(Item, outputs)
+            return
+        cases: dict[tuple[str, str], dict[str, Output]] = {}
+        for output in outputs:
+            cases.setdefault((output.case_id, output.run), {})[output.system] = output
+        for answers in cases.values():
+            for a, b in combinations([answers[system] for system in systems if system in answers], 2):
+                yield Item(a, b)

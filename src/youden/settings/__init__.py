@@ -1,0 +1,1 @@
+"""What people write in TOML, as validated types."""

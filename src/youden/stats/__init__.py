@@ -1,0 +1,1 @@
+"""Estimators for pass rates and differences under an imperfect judge."""

@@ -1,0 +1,1 @@
+"""From a study's verdicts and labels to the figures of a report."""
