@@ -1,0 +1,74 @@
+"""The blocks that a summary is made of. Their text is plain: each renderer does its own escaping."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from youden.records.text import plain
+
+Tone = Literal["plain", "good", "bad", "unsure", "quiet"]
+
+# Backticks mark a command or a setting. Only characters that mean nothing to any renderer may stand between
+# them, since a name or a quote can hold backticks too.
+_CODE = re.compile(r"""`([\w\[\-"][\w ./=,+*"'\[\]\-]*)`""")
+_FIGURE = re.compile(r"[-+$]?\d")
+
+
+class Heading(Struct, frozen=True):
+    text: str
+    level: int = 2
+
+
+class Paragraph(Struct, frozen=True):
+    text: str
+    tone: Tone = "plain"
+
+
+class Table(Struct, frozen=True):
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def figures(self) -> list[bool]:
+        """For each column, whether it holds figures, which are not to be broken over lines."""
+        return [
+            any(_FIGURE.match(row[index]) for row in self.rows)
+            and all(len(row[index]) <= 40 for row in self.rows)
+            for index in range(len(self.columns))
+        ]
+
+
+class Bullets(Struct, frozen=True):
+    items: Sequence[str]
+
+
+Block = Heading | Paragraph | Table | Bullets
+
+
+def spans(text: str) -> Iterator[tuple[str, bool]]:
+    """The text on one line and free of control characters, in pieces: each with whether it is code."""
+    for index, piece in enumerate(_CODE.split(" ".join(plain(text).split()))):
+        if piece:
+            yield piece, index % 2 == 1
+
+
+def short(text: str, limit: int = 60) -> str:
+    """Cut in the middle, since long names tend to differ at one end or the other."""
+    if len(text) <= limit:
+        return text
+    tail = limit // 3
+    return f"{text[: limit - tail - 3]}...{text[-tail:]}"
+
+
+def listed(items: Sequence[str], limit: int = 4) -> str:
+    """As in "a, b and c", or "a, b, c and 5 more"."""
+    if len(items) > limit:
+        items = [*items[: limit - 1], f"{len(items) - limit + 1:,} more"]
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def sentence(text: str) -> str:
+    """With a full stop. The first letter is left alone, since it may begin a name."""
+    text = text.strip()
+    return text if text.endswith((".", "?", "!")) else f"{text}."

@@ -1,0 +1,105 @@
+"""Figures as text. Rounding never carries a figure onto or past a mark that matters, such as 100%."""
+
+from collections.abc import Sequence
+
+from youden.records.estimates import Estimate
+
+NONE = "n/a"
+_NOISE = 1e-9
+
+
+def percent(fraction: float | None, digits: int = 1, mark: float | None = None) -> str:
+    """85.2%. `mark` is a limit that the reader will hold the figure against."""
+    if fraction is None:
+        return NONE
+    return _rounded(100 * fraction, digits, (0, 100, 100 * (mark or 0))) + "%"
+
+
+def points(fraction: float, digits: int = 1, mark: float | None = None) -> str:
+    """+3.1: a difference of two rates, in percentage points."""
+    return _rounded(100 * fraction, digits, (0, 100, -100, 100 * (mark or 0)), sign="+")
+
+
+def decimal(number: float | None, digits: int = 2) -> str:
+    """0.52"""
+    return NONE if number is None else _rounded(number, digits, (0, 1, -1))
+
+
+def setting(fraction: float) -> str:
+    """A fraction that someone chose, in percent and without a unit: 80, or 99.5."""
+    return f"{round(100 * fraction, 4):g}"
+
+
+def rate(estimate: Estimate | None, digits: int = 1, mark: float | None = None) -> str:
+    """85.2% (81.0% to 88.9%)"""
+    if estimate is None:
+        return NONE
+    value, low, high = (percent(x, _digits(estimate, 100, digits), mark) for x in _ends(estimate))
+    return f"{value} ({low} to {high})"
+
+
+def change(estimate: Estimate | None, digits: int = 1, mark: float | None = None) -> str:
+    """+3.1 (-1.2 to +7.4), in percentage points."""
+    if estimate is None:
+        return NONE
+    value, low, high = (points(x, _digits(estimate, 100, digits), mark) for x in _ends(estimate))
+    return f"{value} ({low} to {high})"
+
+
+def score(estimate: Estimate | None, digits: int = 2) -> str:
+    """0.52 (0.31 to 0.70): kappa, J, a log-strength."""
+    if estimate is None:
+        return NONE
+    value, low, high = (decimal(x, _digits(estimate, 1, digits)) for x in _ends(estimate))
+    return f"{value} ({low} to {high})"
+
+
+def span(estimate: Estimate, digits: int = 0) -> str:
+    """-4 to +6 points"""
+    low, high = (points(x, _digits(estimate, 100, digits)) for x in (estimate.low, estimate.high))
+    return f"{low} to {high} points"
+
+
+def gap(estimate: Estimate, interval: bool = True) -> str:
+    """6 points (2 to 10): the size of a difference, for a sentence that gives its direction in words."""
+    side = -1 if estimate.value < 0 else 1
+    digits = _digits(estimate, 100, 0) if interval else 0
+    low, high = sorted((side * estimate.low, side * estimate.high))
+    size, least, most = (points(x, digits).removeprefix("+") for x in (abs(estimate.value), low, high))
+    text = "1 point" if size == "1" else f"{size} points"
+    return f"{text} ({least} to {most})" if interval else text
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """1 label; 1,200 labels"""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def dollars(amount: float | None) -> str:
+    """$1,204.50. An unknown price is never shown as zero, nor is a small one."""
+    if amount is None:
+        return "unknown"
+    return "under $0.01" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def _ends(estimate: Estimate) -> tuple[float, float, float]:
+    return estimate.value, estimate.low, estimate.high
+
+
+def _digits(estimate: Estimate, scale: int, digits: int) -> int:
+    """Enough decimals to tell the interval's ends apart."""
+    low, high = scale * estimate.low, scale * estimate.high
+    while high - low > _NOISE and round(low, digits) == round(high, digits):
+        digits += 1
+    return digits
+
+
+def _rounded(number: float, digits: int, marks: Sequence[float], sign: str = "") -> str:
+    while digits < 10 and any(_side(round(number, digits), m) != _side(number, m) for m in marks):
+        digits += 1
+    number = round(number, digits)
+    return f"{number:{sign},.{digits}f}" if number else f"{0:.{digits}f}"
+
+
+def _side(number: float, mark: float) -> int:
+    return (number > mark + _NOISE) - (number < mark - _NOISE)
