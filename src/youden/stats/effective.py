@@ -1,0 +1,80 @@
+"""Effective counts: how many independent, equally likely items a weighted or clustered sample is worth."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtrit
+
+from youden.stats.proportion import z_score
+
+Floats = NDArray[np.float64]
+
+
+class Tally(NamedTuple):
+    """k of m. Both may be fractional."""
+
+    k: float
+    m: float
+
+
+def tally(
+    hits: ArrayLike,
+    weights: ArrayLike | None = None,
+    cases: ArrayLike | None = None,
+    confidence: float = 0.95,
+) -> Tally:
+    """The weighted share of hits (each from 0 to 1), over the number of independent items it is worth.
+
+    Items with equal values in `cases` are runs of one case. With equal weights and one run a case,
+    these are the plain counts.
+    """
+    values = np.asarray(hits, dtype=float)
+    if not len(values):
+        return Tally(0.0, 0.0)
+    scaled = unit_weights(weights, len(values))
+    total = float(scaled.sum())
+    passed = float((scaled * values).sum())
+    mean = passed / total
+    size = effective_size(values, scaled, cases, mean * (1 - mean), confidence)
+    return Tally(passed, total) if size == total else Tally(mean * size, size)
+
+
+def unit_weights(weights: ArrayLike | None, count: int) -> Floats:
+    """Scaled to a largest weight of one, so that equal weights add up to the count exactly."""
+    if weights is None:
+        return np.ones(count)
+    given = np.asarray(weights, dtype=float)
+    return given / float(given.max())
+
+
+def kish(weights: NDArray[Any]) -> float:
+    """Kish's effective sample size."""
+    return float(weights.sum() ** 2 / (weights * weights).sum()) if len(weights) else 0.0
+
+
+def effective_size(
+    values: Floats, weights: Floats, cases: ArrayLike | None, spread: float, confidence: float
+) -> float:
+    """The size of a simple random sample that would give this weighted mean as precisely.
+
+    `spread` is the variance of one item.
+    """
+    total = float(weights.sum())
+    residuals = weights * (values - float((weights * values).sum()) / total)
+    size = kish(weights)
+    if size < len(weights) and (variance := float((residuals**2).sum()) / total**2) > 1e-15:
+        # Kish's size flatters a sample whose rare outcome falls on its heavy items.
+        size = min(size, spread / variance)
+    if cases is None:
+        return size
+    distinct, case = np.unique(np.asarray(cases), return_inverse=True)
+    count = len(distinct)
+    if count == len(values):
+        return size
+    fewest = min(size, kish(np.bincount(case, weights)))  # if the runs of a case always agreed
+    if count < 2 or spread < 1e-12:
+        return fewest
+    variance = count / (count - 1) * float((np.bincount(case, residuals) ** 2).sum()) / total**2
+    variance *= (float(stdtrit(count - 1, 0.5 + confidence / 2)) / z_score(confidence)) ** 2
+    return size if variance * size <= spread else max(fewest, spread / variance)
