@@ -1,0 +1,143 @@
+"""The batch endpoints of the mock provider."""
+
+import json
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from aiohttp import web
+
+
+@dataclass
+class Batch:
+    id: str
+    provider: str
+    requests: list  # of (custom_id, body)
+    metadata: dict | None = None
+    failure: str | None = None  # the code with which the whole batch failed
+    results: list | None = None  # of (custom_id, a reply or a Fault), once it has ended
+
+
+class Batches:
+    def __init__(self, answer):
+        self.created = []
+        self.hold = False  # while true, no batch ends
+        self.on_create = lambda batch: None  # may return a status to answer with, though the batch exists
+        self._answer = answer
+        self._files = {}
+
+    def routes(self):
+        return [
+            web.post("/v1/files", self._upload),
+            web.get("/v1/files/{id}/content", self._download),
+            web.post("/v1/batches", self._create),
+            web.post("/v1/messages/batches", self._create),
+            web.get("/v1/batches", self._list),
+            web.get("/v1/messages/batches", self._list),
+            web.get("/v1/batches/{id}", self._retrieve),
+            web.get("/v1/messages/batches/{id}", self._retrieve),
+            web.get("/v1/messages/batches/{id}/results", self._results),
+        ]
+
+    def add(self, provider, requests, metadata=None):
+        assert len({custom_id for custom_id, _ in requests}) == len(requests)
+        assert all(len(custom_id) <= 64 and custom_id.isalnum() for custom_id, _ in requests)
+        self.created.append(Batch(f"batch_{len(self.created)}", provider, requests, metadata))
+        return self.created[-1]
+
+    async def _upload(self, request):
+        form = await request.post()
+        assert form["purpose"] == "batch"
+        with form["file"].file as file:
+            self._files[name := f"file-{len(self._files)}"] = file.read()
+        return web.json_response({"id": name, "object": "file"})
+
+    async def _download(self, request):
+        return web.Response(body=self._files[request.match_info["id"]])
+
+    async def _create(self, request):
+        body = await request.json()
+        if "requests" in body:
+            batch = self.add("anthropic", [(line["custom_id"], line["params"]) for line in body["requests"]])
+        else:
+            lines = [json.loads(line) for line in self._files[body["input_file_id"]].splitlines()]
+            assert all(line["url"] == body["endpoint"] == "/v1/chat/completions" for line in lines)
+            batch = self.add(
+                "openai", [(line["custom_id"], line["body"]) for line in lines], body["metadata"]
+            )
+        if status := self.on_create(batch):
+            return web.json_response({"error": {"message": "The gateway gave up."}}, status=status)
+        return web.json_response(self._state(batch, request))
+
+    async def _list(self, request):
+        data = [self._state(batch, request) for batch in reversed(self.created)]
+        return web.json_response({"data": data, "has_more": False})
+
+    def _batch(self, request):
+        for batch in self.created:
+            if batch.id == request.match_info["id"]:
+                return batch
+        raise web.HTTPNotFound(text='{"error": {"message": "No such batch."}}')
+
+    async def _retrieve(self, request):
+        batch = self._batch(request)
+        if batch.results is None and not self.hold and not batch.failure:
+            batch.results = [(name, self._answer(batch.provider, body)) for name, body in batch.requests][
+                ::-1
+            ]
+        return web.json_response(self._state(batch, request))
+
+    def _state(self, batch, request):
+        if batch.provider == "anthropic":
+            ended = batch.results is not None
+            return {
+                "id": batch.id,
+                "created_at": datetime.now(UTC).isoformat(),
+                "processing_status": "ended" if ended else "in_progress",
+                "request_counts": {"succeeded" if ended else "processing": len(batch.requests)},
+                "results_url": f"{request.url.origin()}/v1/messages/batches/{batch.id}/results"
+                if ended
+                else None,
+            }
+        state = {"id": batch.id, "created_at": int(time.time()), "metadata": batch.metadata}
+        if batch.failure:
+            errors = {"data": [{"code": batch.failure, "message": "The batch failed."}]}
+            return state | {"status": "failed", "errors": errors}
+        if batch.results is None:
+            return state | {"status": "in_progress"}
+        for name, good in (("output_file_id", True), ("error_file_id", False)):
+            lines = [_openai_line(*result) for result in _kept(batch) if isinstance(result[1], dict) == good]
+            self._files[f"{batch.id}-{name}"] = _jsonl(lines)
+            state[name] = f"{batch.id}-{name}" if lines else None
+        return state | {"status": "completed"}
+
+    async def _results(self, request):
+        return web.Response(body=_jsonl(_anthropic_line(*result) for result in _kept(self._batch(request))))
+
+
+def _kept(batch):
+    return [result for result in batch.results if getattr(result[1], "kind", None) != "missing"]
+
+
+def _jsonl(lines):
+    return "".join(json.dumps(line) + "\n" for line in lines).encode()
+
+
+def _openai_line(custom_id, result):
+    if isinstance(result, dict):
+        return {"custom_id": custom_id, "response": {"status_code": 200, "body": result}, "error": None}
+    if result.kind == "expired":
+        return {
+            "custom_id": custom_id,
+            "response": None,
+            "error": {"code": "batch_expired", "message": "Late."},
+        }
+    return {"custom_id": custom_id, "response": {"status_code": result.status, "body": result.body("openai")}}
+
+
+def _anthropic_line(custom_id, result):
+    if isinstance(result, dict):
+        return {"custom_id": custom_id, "result": {"type": "succeeded", "message": result}}
+    if result.kind == "expired":
+        return {"custom_id": custom_id, "result": {"type": "expired"}}
+    return {"custom_id": custom_id, "result": {"type": "errored", "error": result.body("anthropic")}}
