@@ -1,0 +1,119 @@
+"""The record of a draw or an import: which items, with their text, and how they were chosen."""
+
+import secrets
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from youden.project.files import FORMAT
+from youden.records import clock
+from youden.records.hashing import digest
+from youden.records.items import Item
+from youden.records.references import Drawn
+from youden.rubrics.rubric import Rubric
+
+Purpose = Literal["draw", "calibration", "production", "import", "gold"]
+PROBABILITY: tuple[Drawn, ...] = ("random", "by-verdict")
+EVERYTHING = "all"  # the one stratum of a simple random sample
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    """A system's outputs, as they were when they were drawn from."""
+
+    population: str
+    version: str | None = None
+
+
+class Frame(Struct, frozen=True, kw_only=True):
+    """The strata that a probability sample was drawn in. A unit is one run of one case."""
+
+    sizes: dict[str, float]  # units in each stratum
+    members: dict[str, list[str]] = {}  # empty where EVERYTHING is the only stratum
+    closed: bool = False  # only the members could be drawn: they are a run's random sample of the outputs
+    probabilities: dict[str, float] = {}  # in this draw, of a unit that was still to be had
+    judge: str | None = None  # the version of the judge whose verdicts make the strata
+
+    def strata(self) -> dict[str, str]:
+        """Each member's stratum."""
+        return {unit: name for name, units in self.members.items() for unit in units}
+
+
+class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One drawn item. Labels belong to its task, which items with the same text can share."""
+
+    task: str
+    item: Item
+    place: float = 0.0  # items are served in this order
+    swapped: bool = False  # of a pair: experts see b first
+    stands_for: float = 1.0  # its case's number of runs, against the mean
+
+
+class Sample(Struct, frozen=True, kw_only=True):
+    """The items drawn for one criterion by one design, in the order that they are served."""
+
+    criterion: str
+    criterion_hash: str
+    rubric: dict[str, Any]  # what the experts read
+    drawn: Drawn
+    entries: list[Entry]
+    frame: Frame | None = None  # None unless it is a probability sample whose strata are known
+    rows: str = ""  # of an import, a hash of the rows, by which the same file is known again
+
+
+class Draw(Struct, frozen=True, kw_only=True):
+    """stats/labels/draws/ID.json. It is never changed."""
+
+    format: int = FORMAT
+    id: str
+    at: str
+    purpose: Purpose
+    systems: dict[str, Source]
+    samples: list[Sample]
+    raters: int = 1  # wanted for each item
+    dev: list[str] = []  # the cases that it put in the dev split; its others are held out
+    generated: bool = False
+    evaluation: str | None = None
+    run: str | None = None
+    file: str | None = None
+
+    @property
+    def items(self) -> int:
+        return sum(len(sample.entries) for sample in self.samples)
+
+    def population(self, item: Item) -> str:
+        """Names the set that an output or a pair was drawn from."""
+        if item.b is None:
+            return self.systems[item.a.system].population
+        return digest(sorted((name, self.systems[name].population) for name in item.systems))
+
+
+def unit_of(case_id: str, run: str) -> str:
+    return f"{case_id}\t{run}" if run else case_id
+
+
+def unit(item: Item) -> str:
+    return unit_of(item.a.case_id, item.a.run)
+
+
+def subject(item: Item) -> tuple[str, ...]:
+    """The system, or the pair in either order."""
+    return tuple(sorted(item.systems))
+
+
+def turned(label: str) -> str:
+    """A pair's label, once a and b have changed places."""
+    return {"a": "b", "b": "a"}.get(label, label)
+
+
+def wording(rubric: Rubric) -> dict[str, Any]:
+    read = {"kind", "question", "needs", "pass_when", "fail_when", "context", "levels"}
+    return rubric.settings.model_dump(include=read, exclude_defaults=True)
+
+
+def new_draw_id() -> str:
+    return f"{clock.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+def new_task() -> str:
+    """It says nothing of the item, and its first letter keeps a spreadsheet from reading it as a number."""
+    return f"y{secrets.token_hex(7)}"

@@ -1,0 +1,81 @@
+"""The folder stats/labels/, which users keep in version control."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from msgspec import Struct
+from msgspec.structs import replace
+
+from youden.labels import log
+from youden.labels.draws import Draw, Frame
+from youden.labels.log import Decision, Row
+from youden.project.files import FORMAT, read_json, write_json, write_text
+from youden.project.project import Project
+
+
+class _Strata(Struct, frozen=True, kw_only=True):
+    """The frame of a sample that was imported before any run had verdicts for it."""
+
+    format: int = FORMAT
+    frame: Frame
+
+
+class Store:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.folder = project.labels_folder
+        self.rows_file = self.folder / "labels.jsonl"
+        self.decisions_file = self.folder / "decisions.jsonl"
+        self._lock = FileLock(project.state_folder / "labels.lock")
+        self._draws: dict[Path, Draw] = {}
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other writers out, in this process and in others. It can be nested."""
+        self.project.state_folder.mkdir(parents=True, exist_ok=True)
+        with self._lock:
+            yield
+
+    def draws(self) -> list[Draw]:
+        """Oldest first."""
+        files = list((self.folder / "draws").glob("*.json"))
+        self._draws = {file: self._draws.get(file) or read_json(file, Draw) for file in files}
+        return sorted(map(self._with_strata, self._draws.values()), key=lambda draw: (draw.at, draw.id))
+
+    def add_draw(self, draw: Draw) -> None:
+        with self._writing():
+            write_json(self.folder / "draws" / f"{draw.id}.json", draw)
+
+    def add_strata(self, draw: Draw, index: int, frame: Frame) -> None:
+        with self._writing():
+            if not (file := self._strata_file(draw, index)).exists():
+                write_json(file, _Strata(frame=frame))
+
+    def add_rows(self, rows: Sequence[Row]) -> None:
+        with self._writing():
+            log.append(self.rows_file, rows)
+
+    def add_decisions(self, decisions: Sequence[Decision]) -> None:
+        with self._writing():
+            log.append(self.decisions_file, decisions)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self.locked():
+            # Two branches that both added labels then merge with no conflict.
+            if not (attributes := self.folder / ".gitattributes").exists():
+                write_text(attributes, "*.jsonl merge=union\n")
+            yield
+
+    def _strata_file(self, draw: Draw, index: int) -> Path:
+        return self.folder / "strata" / f"{draw.id}-{index}.json"
+
+    def _with_strata(self, draw: Draw) -> Draw:
+        samples = list(draw.samples)
+        for index, sample in enumerate(samples):
+            unknown = sample.drawn == "by-verdict" and sample.frame is None
+            if unknown and (file := self._strata_file(draw, index)).exists():
+                samples[index] = replace(sample, frame=read_json(file, _Strata).frame)
+        return replace(draw, samples=samples)
