@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from youden.records.text import plain
 
-Tone = Literal["plain", "good", "bad", "unsure", "quiet"]
+Tone = Literal["plain", "strong", "good", "bad", "unsure", "quiet"]
 
 # Backticks mark a command or a setting. Only characters that mean nothing to any renderer may stand between
 # them, since a name or a quote can hold backticks too.
@@ -29,6 +29,7 @@ class Paragraph(Struct, frozen=True):
 class Table(Struct, frozen=True):
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()  # shown under it
 
     def figures(self) -> list[bool]:
         """For each column, whether it holds figures, which are not to be broken over lines."""

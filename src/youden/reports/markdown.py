@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from youden.records.report import Report
 from youden.reports.document import Block, Bullets, Heading, Paragraph, Table, spans
+from youden.reports.outline import whole
 
 _MARKUP = re.compile(
     r"""[\\`*\[\]|~$@\#]          # always markup, somewhere
@@ -18,7 +19,7 @@ _LIST_MARK = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=](?:[-= ]|$)))")
 
 
 def render(report: Report) -> str:
-    raise NotImplementedError
+    return render_document(whole(report))
 
 
 def render_document(blocks: Iterable[Block]) -> str:
@@ -31,11 +32,12 @@ def _block(block: Block) -> str:
             return f"{'#' * level} {_inline(text)}"
         case Paragraph(text, tone):
             line = _line(text)
-            return f"**{line}**" if line and tone in ("good", "bad", "unsure") else line
+            return f"**{line}**" if line and tone not in ("plain", "quiet") else line
         case Bullets(items):
             return "\n".join(f"- {_line(item)}" for item in items)
-        case Table(columns, rows):
-            return "\n".join([_row(columns), "|" + "---|" * len(columns), *map(_row, rows)]) if rows else ""
+        case Table(columns, rows, notes):
+            grid = "\n".join([_row(columns), "|" + "---|" * len(columns), *map(_row, rows)])
+            return "\n\n".join([grid, *map(_line, notes)]) if rows else ""
 
 
 def _row(cells: Sequence[str]) -> str:

@@ -54,20 +54,19 @@ def score(estimate: Estimate | None, digits: int = 2) -> str:
     return f"{value} ({low} to {high})"
 
 
-def span(estimate: Estimate, digits: int = 0) -> str:
-    """-4 to +6 points"""
-    low, high = (points(x, _digits(estimate, 100, digits)) for x in (estimate.low, estimate.high))
-    return f"{low} to {high} points"
+def distance(fraction: float, digits: int = 0, mark: float | None = None) -> str:
+    """6 points: the size of a difference, for a sentence that gives its direction in words."""
+    size = points(abs(fraction), digits, mark).removeprefix("+")
+    return "1 point" if size == "1" else f"{size} points"
 
 
-def gap(estimate: Estimate, interval: bool = True) -> str:
-    """6 points (2 to 10): the size of a difference, for a sentence that gives its direction in words."""
+def gap(estimate: Estimate, mark: float | None = None) -> str:
+    """6 points (2 to 10), whichever the direction."""
     side = -1 if estimate.value < 0 else 1
-    digits = _digits(estimate, 100, 0) if interval else 0
-    low, high = sorted((side * estimate.low, side * estimate.high))
-    size, least, most = (points(x, digits).removeprefix("+") for x in (abs(estimate.value), low, high))
-    text = "1 point" if size == "1" else f"{size} points"
-    return f"{text} ({least} to {most})" if interval else text
+    digits = _digits(estimate, 100, 0)
+    ends = sorted((side * estimate.low, side * estimate.high))
+    least, most = (points(x, digits, mark).removeprefix("+") for x in ends)
+    return f"{distance(estimate.value, digits, mark)} ({least} to {most})"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

@@ -1,5 +1,6 @@
 """The terminal. Text reaches rich as `Text`, never as markup."""
 
+import io
 import os
 import textwrap
 from collections.abc import Iterable
@@ -12,14 +13,22 @@ from rich.text import Text
 
 from youden.records.report import Report
 from youden.reports.document import Block, Bullets, Heading, Paragraph, Table, spans
+from youden.reports.summary import summary
 
-_STYLES = {"plain": "", "good": "bold green", "bad": "bold red", "unsure": "bold yellow", "quiet": "dim"}
+_STYLES = {
+    "plain": "",
+    "strong": "bold",
+    "good": "bold green",
+    "bad": "bold red",
+    "unsure": "bold yellow",
+    "quiet": "dim",
+}
 _PROSE_WIDTH = 100
 _GLUE = "\0"  # stands for a space inside a command while lines are broken, so that it can be copied whole
 
 
 def print_report(report: Report, folder: Path | None = None) -> None:
-    raise NotImplementedError
+    print_document(summary(report, folder))
 
 
 def print_document(blocks: Iterable[Block]) -> None:
@@ -28,6 +37,16 @@ def print_document(blocks: Iterable[Block]) -> None:
     width = console.width if console.is_terminal or "COLUMNS" in os.environ else None
     if width is None:
         console.width = 200
+    _print(console, blocks, width)
+
+
+def render_text(blocks: Iterable[Block]) -> str:
+    page = io.StringIO()
+    _print(Console(file=page, width=80, color_system=None, force_jupyter=False), blocks, 80)
+    return page.getvalue().rstrip()
+
+
+def _print(console: Console, blocks: Iterable[Block], width: int | None) -> None:
     previous: Block | None = None
     for block in blocks:
         if previous is not None and not (isinstance(previous, Heading) and previous.level > 1):
@@ -73,3 +92,5 @@ def _print_table(console: Console, table: Table, width: int | None) -> None:
     for row in table.rows:
         grid.add_row(*(Text(_line(cell)) for cell in row))
     console.print(grid)
+    for note in table.notes:
+        console.print(Text(_wrapped(note, width), "dim"), soft_wrap=True)

@@ -1,0 +1,69 @@
+"""JUnit XML for CI. Only a check that passed is green: one that is inconclusive is an error, not a skip."""
+
+import re
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from youden.records.report import Report
+from youden.records.text import plain
+from youden.reports import reading
+from youden.reports.document import short
+from youden.reports.outline import ALARM_ASSUMPTION
+from youden.reports.sections.decisions import requirement
+from youden.reports.sections.sheet import slice_name
+from youden.reports.story import conclusion, describe_check, incomplete
+
+_ELEMENTS = {"fail": "failure", "inconclusive": "error", "skipped": "skipped"}
+_NOT_XML = re.compile("[\ufffe\uffff]")
+
+
+def render(report: Report) -> str:
+    name = _text(f"youden.{short(report.evaluation)}" if report.evaluation else "youden")
+    suite = Element("testsuite", name=name)
+    if report.started_at:
+        suite.set("timestamp", report.started_at[:19])
+    story = conclusion(report)
+
+    def case(group: str, title: str, outcome: str, message: str, detail: str = "") -> None:
+        element = SubElement(
+            suite, "testcase", classname=_text(f"{name}.{group}"), name=_text(title), time="0"
+        )
+        if tag := _ELEMENTS.get(outcome):
+            SubElement(element, tag, message=_text(message), type=outcome).text = _text(detail or message)
+        else:
+            SubElement(element, "system-out").text = _text(message)
+
+    unfinished = incomplete(report)
+    case("run", "the run is complete", "inconclusive" if unfinished else "pass", unfinished or "It is.")
+    if report.gate is None:
+        case("gate", "the gate passes", "skipped", "No gate is set.", story)
+    else:
+        outcome = "inconclusive" if unfinished and report.gate.outcome == "pass" else report.gate.outcome
+        case("gate", "the gate passes", outcome, story)
+    for check in reading.checks(report):
+        subject = ", ".join(filter(None, (short(check.system), slice_name(check))))
+        # An earlier run's id differs every night, and CI follows a test by its name.
+        demand = requirement(check, "an earlier run" if reading.against_run(report, check) else None)
+        message = f"{check.outcome.capitalize()}: {describe_check(report, check)}."
+        detail = f"{message} {check.reason}" if check.reason else message
+        case(f"gate.{short(check.criterion)}", f"{subject}: {demand}", check.outcome, message, detail)
+    if report.regression_alarm is not None:
+        outcome = "pass"
+        if report.regression_alarm:
+            # It fails a build only where the evaluation asks for that, which the exit code shows.
+            alone = report.exit_code == 1 and not reading.checks(report, "fail")
+            outcome = "fail" if alone else "skipped"
+        state = "raised" if report.regression_alarm else "quiet"
+        case("alarm", "the regression alarm is quiet", outcome, f"The alarm is {state}. {ALARM_ASSUMPTION}")
+
+    root = Element("testsuites", name="youden")
+    root.append(suite)
+    for element in (root, suite):
+        element.set("tests", str(len(suite)))
+        for tag, total in (("failure", "failures"), ("error", "errors"), ("skipped", "skipped")):
+            element.set(total, str(len(suite.findall(f"testcase/{tag}"))))
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _text(text: str) -> str:
+    return _NOT_XML.sub("\ufffd", plain(text))

@@ -1,0 +1,198 @@
+"""The whole report, section by section, for Markdown and HTML alike."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from youden.records.estimates import Finding
+from youden.records.report import Report
+from youden.reports import numbers, reading
+from youden.reports.document import Block, Bullets, Heading, Paragraph, short
+from youden.reports.reading import overall, sliced
+from youden.reports.sections import decisions, judge, provenance, results
+from youden.reports.sections.sheet import Sheet
+from youden.reports.story import tell
+
+MOST_ROWS = 200
+MOST_MATRICES = 12
+
+ALARM_ASSUMPTION = (
+    "It compares the judge's own verdicts and needs no labels, so it assumes that the judge treats both "
+    "sides alike. It is no part of the gate."
+)
+
+
+class Section(Struct, frozen=True):
+    id: str
+    title: str
+    lead: str  # how to read it
+    blocks: Sequence[Block]
+
+
+def whole(report: Report) -> list[Block]:
+    blocks: list[Block] = [Heading(title(report), 1), *opening(report)]
+    if report.run:
+        blocks.append(Paragraph(byline(report), "quiet"))
+    for section in sections(report):
+        blocks += [Heading(section.title), Paragraph(section.lead), *section.blocks]
+    return blocks
+
+
+def title(report: Report) -> str:
+    return f"Youden report: {short(report.evaluation)}" if report.evaluation else "Youden report"
+
+
+def byline(report: Report) -> str:
+    when = f", started {decisions.moment(report.started_at)} UTC" if report.started_at else ""
+    return f"Run {short(report.run)}{when}" if report.run else ""
+
+
+def opening(report: Report) -> list[Block]:
+    story = tell(report)
+    blocks: list[Block] = [Paragraph(story.headline, "strong" if story.tone == "plain" else story.tone)]
+    return [*blocks, *(Paragraph(text) for text in (story.detail, story.action) if text)]
+
+
+def findings(rows: Sequence[Finding], limit: int) -> list[Block]:
+    """Warnings first."""
+    ranked = sorted(dict.fromkeys(rows), key=lambda finding: finding.level != "warning")
+    items = [f"{finding.level.capitalize()}: {short(finding.message, 1000)}" for finding in ranked[:limit]]
+    if left := len(ranked) - len(items):
+        items.append(f"Not shown: {numbers.count(left, 'more finding')}. report.json has them all.")
+    return [Bullets(items)] if items else []
+
+
+def sections(report: Report, limit: int = MOST_ROWS) -> list[Section]:
+    """Those that have something to show, with at most `limit` rows to a table."""
+    sheet = Sheet(limit)
+    every = (
+        *_results(report, sheet),
+        *_decisions(report, sheet),
+        Section("findings", "Findings", "", findings(report.findings, limit)),
+        *_evidence(report, sheet),
+        *_provenance(report, sheet),
+    )
+    return [section for section in every if section.blocks]
+
+
+def _results(report: Report, sheet: Sheet) -> Iterator[Section]:
+    reading_aid = (
+        "A corrected figure allows for the judge's errors, as measured against expert labels. The range "
+        f"beside each figure is its {numbers.setting(report.confidence)}% interval."
+    )
+    yield Section(
+        "rates",
+        "Pass rates",
+        reading_aid,
+        results.rates(sheet, overall(report.rates)) + results.joint_rates(sheet, report.joint_rates),
+    )
+    several = (
+        " Each interval stands alone: among many comparisons, one can look reliable by chance."
+        if len(reading.contests(report)) > 3
+        else ""
+    )
+    yield Section(
+        "differences",
+        "Differences",
+        "In percentage points, on the cases that both systems have. A difference is reliable when its "
+        f"corrected interval leaves out zero.{several}",
+        results.differences(sheet, overall(report.differences)),
+    )
+    yield Section(
+        "win-rates",
+        "Win rates",
+        "A tie counts as half a win, so 50% is even. So does a flip: a pair on which the judge changes its "
+        f"mind when the two outputs change places.{several} {'' if report.rates else reading_aid}",
+        results.win_rates(sheet, overall(report.win_rates)),
+    )
+    yield Section(
+        "rankings",
+        "Ranking",
+        "Strength from all the pairwise comparisons (Bradley-Terry). Zero is the average system; a lead "
+        "of 1 means winning about 73% of the time. To tell two systems apart, go by their win rate.",
+        results.rankings(sheet, report.rankings),
+    )
+    yield Section(
+        "levels",
+        "Levels",
+        f"The share of outputs at each level, lowest first. {'' if report.rates else reading_aid}",
+        results.levels(sheet, overall(report.levels)),
+    )
+
+
+def _decisions(report: Report, sheet: Sheet) -> Iterator[Section]:
+    if gate := report.gate:
+        wider = ", to allow for the number of checks" if gate.confidence > report.confidence else ""
+        yield Section(
+            "gate",
+            f"Gate: {gate.outcome}",
+            "A check passes when its whole interval clears the limit, and fails when none of it does. "
+            f"The intervals here are at {numbers.percent(gate.confidence).replace('.0%', '%')}{wider}.",
+            decisions.gate(sheet, reading.checks(report)),
+        )
+    yield Section("alarm", alarm_title(report), ALARM_ASSUMPTION, decisions.alarms(sheet, report.alarms))
+
+
+def alarm_title(report: Report) -> str:
+    return f"Regression alarm: {'raised' if report.regression_alarm else 'quiet'}"
+
+
+def _evidence(report: Report, sheet: Sheet) -> Iterator[Section]:
+    agreement = [row for row in overall(report.agreement) if row.labels or row.disputes]
+    binary = (
+        "A false pass is a bad output that the judge passes, as a share of the bad outputs; a false fail is "
+        "the reverse. Youden's J and kappa are"
+        if any(row.youden for row in agreement)
+        else "Kappa is"
+    )
+    yield Section(
+        "agreement",
+        "The judge against the experts",
+        f"{binary} 0 for guessing and 1 for perfect agreement. The experts' agreement with each other is "
+        "about the most that a judge can reach.",
+        [
+            *judge.errors(sheet, agreement),
+            *judge.measures(sheet, agreement),
+            *map(judge.confusion, judge.matrices(agreement, MOST_MATRICES)),
+        ],
+    )
+    yield Section(
+        "slices",
+        "Slices",
+        "The same figures for parts of the data. Small slices have wide intervals, and among many slices "
+        "one can stand out by chance.",
+        [
+            *results.rates(sheet, sliced(report.rates)),
+            *results.differences(sheet, sliced(report.differences)),
+            *results.win_rates(sheet, sliced(report.win_rates)),
+            *results.levels(sheet, sliced(report.levels)),
+            *judge.errors(sheet, [row for row in sliced(report.agreement) if row.labels]),
+            *judge.measures(sheet, sliced(report.agreement)),
+        ],
+    )
+    if len({point.id for point in report.trends}) > 1:
+        yield Section(
+            "trends",
+            "Trends",
+            "Earlier runs and monthly recalibrations. Where a version changed, a step may be its doing.",
+            decisions.trends(sheet, report.trends),
+        )
+
+
+def _provenance(report: Report, sheet: Sheet) -> Iterator[Section]:
+    yield Section(
+        "standing",
+        "The judge's standing",
+        "A gate cannot pass on a rejected judge or an expired calibration."
+        + ("" if report.probes else " No bias probes have been run on this judge: `youden probe` runs them."),
+        judge.standings(sheet, report.standings) + judge.probes(sheet, report.probes),
+    )
+    if report.run:
+        yield Section(
+            "versions",
+            "Cost and versions",
+            provenance.spending(report),
+            provenance.systems(sheet, report)
+            + provenance.rubrics(sheet, report)
+            + provenance.judges(sheet, report),
+        )

@@ -1,0 +1,149 @@
+"""What a report's rows amount to: who is ahead, and how far the judge can be trusted."""
+
+from collections.abc import Iterable
+from typing import Protocol, TypeVar
+
+from msgspec import Struct
+
+from youden.records.estimates import Estimate
+from youden.records.figures import Agreement, GateCheck
+from youden.records.report import Report
+from youden.records.standing import Standing
+
+_WORST_FIRST = ("fail", "inconclusive", "pass")
+
+
+class Sliced(Protocol):
+    @property
+    def criterion(self) -> str: ...
+    @property
+    def slice(self) -> str | None: ...
+    @property
+    def slice_by(self) -> str | None: ...
+
+
+Row = TypeVar("Row", bound=Sliced)
+
+
+class Contest(Struct, frozen=True, kw_only=True):
+    """A system against another on one criterion, by a difference of rates or by a win rate."""
+
+    criterion: str
+    baseline: str
+    system: str
+    pairwise: bool  # the estimates are then the baseline's win rate
+    raw: Estimate | None
+    corrected: Estimate | None
+    reason: str | None
+    more_labels: int | None
+    identical: bool = False  # every output of the two is the same text
+
+    def leader(self, estimate: Estimate | None) -> str | None:
+        """The system that is ahead, if the whole interval says so."""
+        even, above, below = (
+            (0.5, self.baseline, self.system) if self.pairwise else (0, self.system, self.baseline)
+        )
+        if estimate is None or estimate.low <= even <= estimate.high:
+            return None
+        return above if estimate.low > even else below
+
+    @property
+    def winner(self) -> str | None:
+        return self.leader(self.corrected)
+
+    @property
+    def favourite(self) -> str | None:
+        """Of the judge alone."""
+        return self.leader(self.raw)
+
+    def other(self, system: str) -> str:
+        return self.baseline if system == self.system else self.system
+
+
+def overall(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if row.slice is None]
+
+
+def sliced(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if row.slice is not None]
+
+
+def contests(report: Report) -> list[Contest]:
+    differences = [
+        Contest(
+            criterion=row.criterion,
+            baseline=row.baseline,
+            system=row.system,
+            pairwise=False,
+            raw=row.raw,
+            corrected=row.corrected,
+            reason=row.reason,
+            more_labels=row.more_labels,
+            identical=0 < row.cases == row.identical,
+        )
+        for row in overall(report.differences)
+    ]
+    return differences + [
+        Contest(
+            criterion=row.criterion,
+            baseline=row.system_a,
+            system=row.system_b,
+            pairwise=True,
+            raw=row.raw,
+            corrected=row.corrected,
+            reason=row.reason,
+            more_labels=row.more_labels,
+        )
+        for row in overall(report.win_rates)
+    ]
+
+
+def criteria(report: Report) -> list[str]:
+    rows: list[Sliced] = [*report.rates, *report.win_rates, *report.levels]
+    return list(dict.fromkeys([*(c.name for c in report.criteria), *(row.criterion for row in rows)]))
+
+
+def has_labels(report: Report, criterion: str | None = None) -> bool:
+    return any(row.labels for row in report.agreement if criterion in (None, row.criterion))
+
+
+def chance_judges(report: Report) -> list[Agreement]:
+    """For each criterion whose judge does not beat chance on any system, its row with the most labels."""
+    rows: dict[str, list[tuple[Agreement, Estimate]]] = {}
+    for row in overall(report.agreement):
+        if row.member is None and (skill := row.youden or row.kappa):
+            rows.setdefault(row.criterion, []).append((row, skill))
+    # A good judge with few labels has an interval that reaches zero too, but not a figure that is near it.
+    return [
+        max((row for row, _ in measured), key=lambda row: row.labels)
+        for measured in rows.values()
+        if all(skill.low <= 0 and skill.value < 0.2 for _, skill in measured)
+    ]
+
+
+def rejected(report: Report) -> list[Standing]:
+    return [standing for standing in report.standings if standing.status == "rejected"]
+
+
+def expired(report: Report) -> list[Standing]:
+    return [standing for standing in report.standings if standing.expired]
+
+
+def checks(report: Report, outcome: str | None = None) -> list[GateCheck]:
+    """The gate's checks: the worst first, and those on all cases before those on a slice."""
+    found = [check for check in report.gate.checks if outcome in (None, check.outcome)] if report.gate else []
+    return sorted(found, key=lambda check: (_WORST_FIRST.index(check.outcome), check.slice is not None))
+
+
+def floor(check: GateCheck) -> float:
+    """The lowest figure that the check allows."""
+    return check.limit if check.kind == "min_rate" else -check.limit
+
+
+def straddles(check: GateCheck) -> bool:
+    return check.estimate is not None and check.estimate.low < floor(check) <= check.estimate.high
+
+
+def against_run(report: Report, check: GateCheck) -> bool:
+    """Whether the check compares with an earlier run, and not with another system."""
+    return bool(report.systems) and check.against not in (None, *(system.name for system in report.systems))

@@ -1,0 +1,122 @@
+"""Tables about the judge: its agreement with the experts, its standing, and the probes."""
+
+from collections.abc import Sequence
+
+from youden.records.figures import Agreement
+from youden.records.probes import Probe
+from youden.records.standing import Standing
+from youden.reports import numbers
+from youden.reports.document import Block, Table, sentence, short
+from youden.reports.sections.sheet import Sheet, place, tally
+
+_STATUSES = {
+    "not-enough-labels": "not enough labels to decide",
+    "uncalibrated": "not calibrated",
+    "exact": "exact: needs no calibration",
+    "experts": "left to experts",
+}
+
+
+def errors(sheet: Sheet, rows: Sequence[Agreement]) -> list[Block]:
+    return sheet.table(
+        {
+            **_subject(row),
+            "Labels": f"{row.labels:,}",
+            "Open disputes": tally(row.disputes),
+            "False passes": sheet.figure(row.false_pass_rate, numbers.rate),
+            "False fails": sheet.figure(row.false_fail_rate, numbers.rate),
+            "Youden's J": sheet.figure(row.youden, numbers.score),
+            "Kappa": sheet.figure(row.kappa, numbers.score),
+            "Kappa among experts": sheet.figure(row.expert_kappa, numbers.score),
+        }
+        for row in rows
+    )
+
+
+def measures(sheet: Sheet, rows: Sequence[Agreement]) -> list[Block]:
+    return sheet.table(
+        {
+            **_subject(row),
+            "Accuracy": sheet.figure(row.accuracy, numbers.rate),
+            "Sensitivity": sheet.figure(row.sensitivity, numbers.rate),
+            "Specificity": sheet.figure(row.specificity, numbers.rate),
+            "Alpha": sheet.figure(row.alpha, numbers.score),
+            "Alpha among experts": sheet.figure(row.expert_alpha, numbers.score),
+        }
+        for row in rows
+        if row.accuracy or row.sensitivity or row.specificity or row.alpha or row.expert_alpha
+    )
+
+
+def matrices(rows: Sequence[Agreement], limit: int) -> list[Agreement]:
+    """The rows whose confusion matrix is worth drawing. All systems together repeats a lone system's."""
+    found = [row for row in rows if row.member is None and any(map(any, row.confusion))]
+    distinct = {(row.criterion, row.confusion) for row in found if row.system is not None}
+    return [r for r in found if r.system is not None or (r.criterion, r.confusion) not in distinct][:limit]
+
+
+def confusion(row: Agreement) -> Table:
+    corner = f"{short(row.criterion)}, {short(row.system or 'all systems')}"
+    return Table(
+        [corner, *(f"Experts: {short(name)}" for name in row.classes)],
+        [
+            [f"Judge: {short(name)}", *(f"{count:,}" for count in counts)]
+            for name, counts in zip(row.classes, row.confusion, strict=False)
+        ],
+    )
+
+
+def status(standing: Standing) -> str:
+    return _STATUSES.get(standing.status, standing.status) + (", expired" if standing.expired else "")
+
+
+def standings(sheet: Sheet, rows: Sequence[Standing]) -> list[Block]:
+    return sheet.table(
+        {
+            "Criterion": short(row.criterion),
+            "Judge": short(row.judge or ""),
+            "Standing": status(row),
+            "Calibration": short(row.calibration or ""),
+            "Age": "" if row.age_days is None else numbers.count(row.age_days, "day"),
+            "Why": short(
+                " ".join(
+                    map(
+                        sentence,
+                        filter(None, (row.message, *(x for x in row.expired if x not in row.message))),
+                    )
+                ),
+                900,
+            ),
+        }
+        for row in rows
+    )
+
+
+def probes(sheet: Sheet, rows: Sequence[Probe]) -> list[Block]:
+    return sheet.table(
+        {
+            "Probe": short(row.name),
+            "Criterion": short(row.criterion),
+            "Result": "flagged" if row.flagged else "not flagged" if row.effect else "does not apply",
+            "Effect": sheet.figure(row.effect, numbers.rate),
+            "Items": tally(row.items),
+            "What it means": short(row.message, 700),
+            "Probed": " ".join(
+                [row.probed_at[:10]]
+                + [
+                    f"{of} {version[:8]}"
+                    for of, version in (("judge", row.judge_version), ("rubric", row.rubric_version))
+                    if version
+                ]
+            ),
+        }
+        for row in rows
+    )
+
+
+def _subject(row: Agreement) -> dict[str, str]:
+    return {
+        **place(row),
+        "System": short(row.system or "all systems"),
+        "Panel member": short(row.member or ""),
+    }

@@ -1,0 +1,68 @@
+"""Building a table whose figures carry their methods, assumptions and reasons as footnotes."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from youden.records.estimates import Estimate
+from youden.reports import numbers
+from youden.reports.document import Block, Table, sentence, short
+from youden.reports.reading import Sliced
+
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_NOTE_LENGTH = 700
+
+Format = Callable[[Estimate], str]
+
+
+class Sheet:
+    """`brief` leaves out the methods, and keeps the assumptions and reasons."""
+
+    def __init__(self, limit: int, brief: bool = False) -> None:
+        self._limit = limit
+        self._brief = brief
+        self._marks: dict[str, str] = {}
+
+    def figure(self, estimate: Estimate | None, form: Format, reason: str | None = None) -> str:
+        if estimate is None:
+            return numbers.NONE + self.mark(reason) if reason else ""
+        parts = [estimate.assumption] if self._brief else [estimate.method, estimate.assumption]
+        return form(estimate) + self.mark(" ".join(sentence(_capital(part)) for part in parts if part))
+
+    def mark(self, note: str | None) -> str:
+        if not note:
+            return ""
+        return " " + self._marks.setdefault(note, str(len(self._marks) + 1).translate(_RAISED))
+
+    def table(self, rows: Iterable[Mapping[str, str]]) -> list[Block]:
+        """Columns that are empty throughout are left out. Rows past the limit are only counted."""
+        remaining = iter(rows)
+        shown = [row for _, row in zip(range(self._limit), remaining, strict=False)]
+        notes = [f"{mark} {sentence(short(note, _NOTE_LENGTH))}" for note, mark in self._marks.items()]
+        if left := sum(1 for _ in remaining):
+            notes.append(f"Not shown: {numbers.count(left, 'more row')}. report.json has them all.")
+        self._marks = {}
+        columns = [name for name in (shown[0] if shown else ()) if any(row[name] for row in shown)]
+        return [Table(columns, [[row[name] for name in columns] for row in shown], notes)] if shown else []
+
+
+def place(row: Sliced, criterion: bool = True) -> dict[str, str]:
+    """The columns that say what a row is about."""
+    return {"Criterion": short(row.criterion) if criterion else "", "Slice": slice_name(row)}
+
+
+def slice_name(row: Sliced) -> str:
+    if row.slice is None:
+        return ""
+    return f"{short(row.slice_by, 30)}: {short(row.slice)}" if row.slice_by else short(row.slice)
+
+
+def tally(number: int | None) -> str:
+    """Empty for none, so that a column of nothing is left out."""
+    return f"{number:,}" if number else ""
+
+
+def share(fraction: float | None) -> str:
+    return "" if fraction is None else numbers.percent(fraction)
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]

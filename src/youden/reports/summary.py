@@ -1,0 +1,143 @@
+"""The short form of a report, for a terminal 80 columns wide."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from youden.records.figures import Difference, JointRate, LevelShare, Rate
+from youden.records.pairs import Ranking, WinRate
+from youden.records.report import Report
+from youden.reports import numbers, outline, reading
+from youden.reports.document import Block, Heading, Paragraph, short
+from youden.reports.reading import overall
+from youden.reports.sections import decisions, judge, provenance
+from youden.reports.sections.results import win_rate
+from youden.reports.sections.sheet import Format, Sheet, slice_name, tally
+
+_ROWS = 20
+_FINDINGS = 5
+
+Figure = Rate | JointRate | Difference | WinRate | Ranking | LevelShare
+
+
+def summary(report: Report, folder: Path | None = None) -> list[Block]:
+    """The conclusion comes last, where the eye lands when a command ends."""
+    blocks: list[Block] = [Heading(outline.title(report), 1)]
+    sheet = Sheet(_ROWS, brief=True)
+    for title, tables in (*_results(report, sheet), *_checks(report, sheet)):
+        if tables:
+            blocks += [Heading(title), *tables]
+    if report.findings:
+        blocks += [Heading("Findings"), *outline.findings(report.findings, _FINDINGS)]
+    if report.run:
+        blocks.append(Paragraph(f"Run {report.run}: {provenance.spending(report)}", "quiet"))
+    if folder is not None:
+        page = folder / "report.html"
+        page = page.relative_to(Path.cwd()) if page.is_relative_to(Path.cwd()) else page
+        blocks.append(Paragraph(f"Full report: {page}", "quiet"))
+    return [*blocks, Heading("Conclusion"), *outline.opening(report)]
+
+
+def _results(report: Report, sheet: Sheet) -> Iterator[tuple[str, list[Block]]]:
+    several = len(reading.criteria(report)) > 1
+
+    def cells(criterion: str, who: str, row: Figure, form: Format) -> dict[str, str]:
+        return {
+            "Criterion": short(criterion) if several else "",
+            "System": who,
+            "Uncorrected": form(row.raw) if row.raw else "",
+            "Corrected": sheet.figure(row.corrected, form, row.reason),
+            "Ungraded": tally(row.ungraded) if isinstance(row, Rate | WinRate) else "",
+        }
+
+    intervals = f"with {numbers.setting(report.confidence)}% intervals"
+    rates: list[tuple[str, Rate | JointRate]] = [(rate.criterion, rate) for rate in overall(report.rates)]
+    rates += [("(all)", joint) for joint in report.joint_rates]
+    yield (
+        f"Pass rates, {intervals}",
+        sheet.table(cells(criterion, short(r.system), r, numbers.rate) for criterion, r in rates),
+    )
+    if differences := overall(report.differences):
+        yield (
+            f"Differences from {short(differences[0].baseline)}, in points",
+            sheet.table(cells(r.criterion, short(r.system), r, numbers.change) for r in differences),
+        )
+    yield (
+        f"Win rates, a tie counting half, {intervals}",
+        sheet.table(
+            cells(r.criterion, f"{short(r.system_a)} against {short(r.system_b)}", r, win_rate)
+            for r in overall(report.win_rates)
+        ),
+    )
+    yield (
+        "Ranking, by strength",
+        sheet.table(cells(r.criterion, short(r.system), r, numbers.score) for r in report.rankings),
+    )
+    yield (
+        f"Levels, {intervals}",
+        sheet.table(
+            cells(r.criterion, f"{short(r.system)}: {short(r.level)}", r, numbers.rate)
+            for r in overall(report.levels)
+        ),
+    )
+
+
+def _checks(report: Report, sheet: Sheet) -> Iterator[tuple[str, list[Block]]]:
+    several = len(reading.criteria(report)) > 1
+    rows = [row for row in overall(report.agreement) if row.labels and row.member is None]
+    by_system = {row.criterion for row in rows if row.system is not None}
+    whole = partial(numbers.rate, digits=0)
+    yield (
+        "The judge against the experts",
+        sheet.table(
+            {
+                "Criterion": short(row.criterion) if several else "",
+                "System": short(row.system or "all"),
+                "Labels": f"{row.labels:,}",
+                "False passes": whole(row.false_pass_rate) if row.false_pass_rate else "",
+                "Kappa": numbers.score(row.kappa),
+            }
+            for row in rows
+            if row.system is not None or row.criterion not in by_system
+        ),
+    )
+    standings = [
+        f"{short(standing.criterion)}: {judge.status(standing)}" if several else judge.status(standing)
+        for standing in report.standings[:_ROWS]
+    ]
+    yield "The judge's standing", [Paragraph("; ".join(standings))] if standings else []
+    if report.gate:
+        yield (
+            f"Gate: {report.gate.outcome}",
+            sheet.table(
+                {
+                    "Outcome": check.outcome,
+                    "Check": ", ".join(
+                        filter(
+                            None,
+                            (
+                                short(check.system),
+                                short(check.criterion) if several else "",
+                                slice_name(check),
+                            ),
+                        )
+                    ),
+                    "Must be": decisions.requirement(check),
+                    "Corrected": decisions.check_format(check)(check.estimate)
+                    if check.estimate
+                    else numbers.NONE,
+                }
+                for check in reading.checks(report)
+            ),
+        )
+    if report.regression_alarm is not None:
+        raised = [alarm for alarm in report.alarms if alarm.raised]
+        table = sheet.table(
+            {
+                "Criterion": short(alarm.criterion) if several else "",
+                "Difference, in points": f"{short(alarm.system)} minus {short(alarm.against)}",
+                "Uncorrected": numbers.change(alarm.difference),
+            }
+            for alarm in raised
+        )
+        yield outline.alarm_title(report), [*table, Paragraph(outline.ALARM_ASSUMPTION, "quiet")]
