@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from youden.settings.base import Fraction, Settings
+from youden.settings.base import Fraction, Settings, Text
 
 
 class StatisticsSettings(Settings):
@@ -21,10 +21,10 @@ class Limits(Settings):
 
 
 class CriterionGate(Limits):
-    slices: dict[str, Limits] = {}
+    each_slice: bool | None = None  # hold every slice to the overall limits; a criterion follows the gate
+    slices: dict[str, Limits] = {}  # by value, or by "column=value"
 
 
 class GateSettings(CriterionGate):
-    against: str = "baseline"  # or "previous", or a run's id
-    each_slice: bool = False
+    against: Text = "baseline"  # or "previous", or a run's id
     criteria: dict[str, CriterionGate] = {}

@@ -1,0 +1,99 @@
+"""A pair's verdicts in the two orders, merged into one comparison."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from youden.records.items import Order
+from youden.records.references import Reference
+from youden.records.verdicts import Grade
+
+Pair = tuple[str, str]
+
+SCORE = {"a": 1, "tie": 0, "b": -1}
+_MIRROR = {"a": "b", "b": "a"}
+_OTHER_ORDER: dict[Order | None, Order] = {"ab": "ba", "ba": "ab"}
+
+
+class Comparison(Struct, frozen=True, gc=False):
+    """One case and run of one pair of systems."""
+
+    case_id: str
+    run: str
+    verdict: str | None  # a, b or tie; None unless both orders were graded
+    flipped: bool | None = None  # None if that is unknown
+    one_order: bool = False  # it was only ever shown one way round
+    picks: int = 0  # verdicts that named a winner in a known order
+    first_picks: int = 0  # those of them that chose the first slot
+
+
+def merge_orders(grades: Sequence[Grade]) -> Comparison:
+    """A win needs both orders to agree, and a flip is a tie. The grades must name the pair one way round."""
+    orders = {grade.order for grade in grades}
+    verdicts = {grade.verdict for grade in grades}
+    picks = [
+        grade.order[0] == grade.verdict
+        for grade in grades
+        if grade.order in ("ab", "ba") and grade.verdict in _MIRROR
+    ]
+    shown_twice = "ab" in orders and "ba" in orders
+    one_order = not shown_twice and "both" not in orders
+    verdict = flipped = None
+    if not one_order and None not in verdicts:
+        flipped = len(verdicts) > 1 or (not shown_twice and grades[0].flipped)
+        verdict = "tie" if flipped else verdicts.pop()
+    return Comparison(grades[0].case_id, grades[0].run, verdict, flipped, one_order, len(picks), sum(picks))
+
+
+def comparisons_by_pair(grades: Iterable[Grade], systems: Sequence[str]) -> dict[Pair, list[Comparison]]:
+    """Each pair's comparisons, by case. Pairs are turned to the order of `systems`."""
+    rank = {system: place for place, system in enumerate(systems)}
+    found: dict[Pair, dict[tuple[str, str], list[Grade]]] = defaultdict(lambda: defaultdict(list))
+    for grade in grades:
+        a, b = grade.system, grade.system_b
+        if b is None or a == b or a not in rank or b not in rank:
+            continue
+        if rank[a] < rank[b]:
+            found[a, b][grade.case_id, grade.run].append(grade)
+        else:
+            found[b, a][grade.case_id, grade.run].append(_turned(grade))
+    return {pair: [merge_orders(items[key]) for key in sorted(items)] for pair, items in found.items()}
+
+
+def references_by_pair(
+    references: Iterable[Reference], systems: Sequence[str]
+) -> dict[Pair, list[Reference]]:
+    """Each pair's labelled items, with labels, ratings and grades turned to the order of `systems`."""
+    rank = {system: place for place, system in enumerate(systems)}
+    found: dict[Pair, list[Reference]] = defaultdict(list)
+    for reference in references:
+        a, b = reference.system, reference.system_b
+        if b is None or a == b or a not in rank or b not in rank:
+            continue
+        if rank[a] > rank[b]:
+            a, b = b, a
+            ratings = {rater: _MIRROR.get(label, label) for rater, label in reference.ratings.items()}
+            label = _mirrored(reference.label)
+            reference = replace(reference, system=a, system_b=b, label=label, ratings=ratings)
+        if any(grade.system == b for grade in reference.grades):
+            grades = tuple(_turned(grade) if grade.system == b else grade for grade in reference.grades)
+            reference = replace(reference, grades=grades)
+        found[a, b].append(reference)
+    return dict(found)
+
+
+def _mirrored(verdict: str | None) -> str | None:
+    return None if verdict is None else _MIRROR.get(verdict, verdict)
+
+
+def _turned(grade: Grade) -> Grade:
+    return replace(
+        grade,
+        system=grade.system_b,
+        system_b=grade.system,
+        verdict=_mirrored(grade.verdict),
+        order=_OTHER_ORDER.get(grade.order, grade.order),
+        votes=tuple(map(_mirrored, grade.votes)),
+    )

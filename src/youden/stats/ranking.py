@@ -1,0 +1,138 @@
+"""Bradley-Terry strengths with intervals that resample cases, by the judge and corrected by expert labels.
+
+One case is usually judged for many pairs, so the pairs are resampled together.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, stdtrit
+
+from youden.stats.bradley_terry import bradley_terry, fit, has_peak, prior
+from youden.stats.proportion import Share
+from youden.stats.resampling import Floats, Ints, draw_totals, totals_by
+
+DRAWS = 1000
+WORTH = np.array([0.0, 0.5, 1.0])  # to the first system, of a loss, a tie and a win
+
+
+class Contests(NamedTuple):
+    """Entries, each about one pair of systems on one case."""
+
+    bundle: Ints  # the case, as `resampling.bundles` numbers it
+    pair: Ints  # a row of `pairs`
+    verdict: Ints  # the judge's, as a place in WORTH
+
+
+class Votes(NamedTuple):
+    """The labelled contests. An open dispute is worth anything from `least` to `most` to the first system."""
+
+    contests: Contests
+    least: Floats
+    most: Floats
+    weight: Floats
+
+
+def win_table(pairs: Ints, won: Floats, played: Floats) -> Floats:
+    """Tables of wins from the first systems' wins in each pair, which run along the last axis."""
+    size = int(pairs.max()) + 1
+    table = np.zeros((*won.shape[:-1], size, size))
+    table[..., pairs[:, 0], pairs[:, 1]] = won
+    table[..., pairs[:, 1], pairs[:, 0]] = played - won
+    return table
+
+
+def raw_strengths(pairs: Ints, contests: Contests, confidence: float) -> list[Share]:
+    """`pairs` has two systems' numbers in each row, and must link them all."""
+    generator = np.random.default_rng(0)
+    rows = _by_stratum(contests, 1.0, len(pairs), int(contests.bundle.max()) + 1)
+    counts = rows.sum(axis=0).reshape(-1, 3)
+    wins = win_table(pairs, counts @ WORTH, counts.sum(axis=1))
+    drawn = draw_totals(rows, DRAWS, generator).reshape(DRAWS, -1, 3)
+    # Without results that were never seen, an undefeated system would be undefeated in every draw.
+    unseen = np.maximum(generator.standard_gamma(prior(wins), (DRAWS, *wins.shape)), 1e-6 * prior(wins))
+    strengths = bradley_terry(wins)
+    draws = fit(win_table(pairs, drawn @ WORTH, drawn.sum(axis=2)) + unseen, strengths)
+    return _limits(strengths, draws, np.count_nonzero(rows.any(axis=1)), confidence)
+
+
+def corrected_strengths(pairs: Ints, contests: Contests, votes: Votes, confidence: float) -> list[Share]:
+    """The experts' strengths: each pair's win rate is post-stratified on the judge's verdict."""
+    generator = np.random.default_rng(0)
+    height = int(max(contests.bundle.max(), votes.contests.bundle.max())) + 1
+
+    def rows_of(entries: Contests, amount: Floats | float) -> Floats:
+        return _by_stratum(entries, amount, len(pairs), height)
+
+    judged, mass = rows_of(contests, 1.0), rows_of(votes.contests, votes.weight)
+    won = rows_of(votes.contests, votes.weight * (votes.least + votes.most) / 2)
+    doubt = rows_of(votes.contests, votes.weight * (votes.most - votes.least) / 2).sum(axis=0)
+    sizes, masses = judged.sum(axis=0), mass.sum(axis=0)
+    has_labels = masses > 0
+    # What one independent label weighs in each stratum, and how many of those the stratum is worth.
+    unit = np.divide((mass**2).sum(axis=0), masses, out=np.ones_like(masses), where=has_labels)
+    labels = masses / unit
+    rate = np.divide(won.sum(axis=0), masses, out=_pooled(won.sum(axis=0), masses), where=has_labels)
+
+    drawn_sizes, drawn_mass, drawn_won = np.split(
+        draw_totals(np.hstack([judged, mass, won]), DRAWS, generator), 3, axis=1
+    )
+    # As for one win rate, half an unseen win and loss keep a stratum whose labels agree from looking certain.
+    # They add spread only: their pull towards even would pile up over a system's many strata.
+    up, down = unit * generator.standard_gamma(0.5, (2, DRAWS, len(unit)))
+    drawn_rate = (drawn_won + up) / (drawn_mass + up + down)
+    stretch = np.sqrt((labels + 2) / np.maximum(labels, 1))
+    drawn_rate = rate + (drawn_rate - drawn_rate.mean(axis=0)) * stretch
+
+    def table(size: Floats, share: Floats) -> Floats:
+        played = size.reshape(*size.shape[:-1], -1, 3).sum(axis=-1)
+        wins = (size * share).reshape(*played.shape, 3).sum(axis=-1)
+        return win_table(pairs, wins, played)
+
+    # Certainty about a pair is limited by its labels, however many cases the judge saw.
+    margin = np.repeat(0.25 / (labels.reshape(-1, 3).sum(axis=1) + 1), 3)
+    wins = table(sizes, rate)
+    if not has_peak(wins):
+        wins = table(sizes, rate + margin * (1 - 2 * rate))
+    strengths = bradley_terry(wins)
+    tables = table(drawn_sizes, drawn_rate)
+    games = tables + tables.transpose(0, 2, 1)
+    draws = fit(np.clip(tables, 1e-3 * games, (1 - 1e-3) * games), strengths)
+    limits = _limits(strengths, draws, np.count_nonzero(mass.any(axis=1)), confidence)
+    if not doubt.any():
+        return limits
+
+    # Each system's limits move by what the open disputes could do, if all went against it or all for it.
+    swing = np.divide(doubt, masses, out=np.zeros_like(doubt), where=has_labels)
+    system = np.arange(len(strengths))[:, None]
+    side = np.repeat((pairs[:, 0] == system) * 1.0 - (pairs[:, 1] == system), 3, axis=1)
+    against, towards = (
+        fit(table(sizes + 0 * side, np.clip(rate + way * side * swing, 1e-3, 1 - 1e-3)), strengths).diagonal()
+        for way in (-1, 1)
+    )
+    return [
+        Share(value, low + min(float(least) - value, 0), high + max(float(most) - value, 0))
+        for (value, low, high), least, most in zip(limits, against, towards, strict=True)
+    ]
+
+
+def _by_stratum(contests: Contests, amount: Floats | float, pairs: int, height: int) -> Floats:
+    return totals_by(contests.bundle, 3 * contests.pair + contests.verdict, amount, (height, 3 * pairs))
+
+
+def _pooled(won: Floats, mass: Floats) -> Floats:
+    """For a stratum with no labels: how that verdict turned out over all pairs, seen from either side."""
+    wins, games = won.reshape(-1, 3).sum(axis=0), mass.reshape(-1, 3).sum(axis=0)
+    wins, games = wins + (games - wins)[::-1], games + games[::-1]
+    return np.tile(np.divide(wins, games, out=np.full(3, 0.5), where=games > 0), len(won) // 3)
+
+
+def _limits(strengths: Floats, draws: Floats, cases: int, confidence: float) -> list[Share]:
+    """Percentiles, taken further out when cases are few, as Student's t is."""
+    spare = max(cases - 1, 1)
+    tail = float(ndtr(stdtrit(spare, (1 - confidence) / 2) * np.sqrt((cases + 1) / spare)))
+    lows, highs = np.quantile(draws, [tail, 1 - tail], axis=0)
+    return [
+        Share(float(value), float(min(low, value)), float(max(high, value)))
+        for value, low, high in zip(strengths, lows, highs, strict=True)
+    ]
