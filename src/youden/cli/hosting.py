@@ -3,17 +3,21 @@
 import asyncio
 import sys
 import time
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, Self
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING, Any, Self
 
 from youden.cli.console import note
-from youden.jobs.host import Host
-from youden.project.project import Project
+from youden.jobs.host import Host, Job, find_job
+from youden.jobs.telling import Letter, pass_on
+from youden.project.project import Evaluation, Project
+from youden.records.notices import Notice
+from youden.settings.prefect import api_url, set_defaults
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-Job = Literal["evaluate", "calibrate", "recalibrate", "probe"]
+    from youden.judges.remote import Remote
 
 BAR_SECONDS = 0.2
 LINE_SECONDS = 10.0  # in a log, where a bar cannot be redrawn
@@ -47,6 +51,15 @@ class TerminalHost(Host):
         self._clear()
         note(message)
 
+    async def tell(self, project: Project, evaluation: Evaluation, notices: Sequence[Notice]) -> None:
+        if evaluation.settings.notify.destinations:
+            await pass_on(project, evaluation, notices, _deliver, self.say)
+
+    def remote(self, evaluation: Evaluation) -> AbstractAsyncContextManager["Remote | None"]:
+        if evaluation.settings.dask:
+            self.say("The calls are made from this process: a Dask cluster is used only with Prefect.")
+        return super().remote(evaluation)
+
     def _draw(self, done: int, total: int) -> None:
         if self._bar is None:
             from rich import progress
@@ -73,8 +86,36 @@ class TerminalHost(Host):
 
 
 def run_job(job: Job, prefect: bool | None, evaluation: str | None, **options: Any) -> Any:
-    """The job's result. With `prefect` None, it is a flow run if a Prefect server is configured."""
+    """The job's result.
+
+    With `prefect` None, it is a flow run if a Prefect server is configured or the evaluation needs Dask.
+    """
     project = Project.open()
+    if prefect is None:
+        prefect = api_url() is not None or (job == "evaluate" and _uses_dask(project, evaluation))
     with TerminalHost() as host:
-        work = getattr(import_module(f"youden.jobs.{job}"), job)
-        return asyncio.run(work(project, host, evaluation, **options))
+        if not prefect:
+            return asyncio.run(find_job(job)(project, host, evaluation, **options))
+        project.evaluation(evaluation, options.get("judge"))  # a typing slip need not wait for a server
+        _quieten_prefect()
+        from youden.flows.command import run_flow
+
+        return run_flow(job, str(project.root), host, evaluation, options)
+
+
+def _uses_dask(project: Project, name: str | None) -> bool:
+    known = project.settings.evaluations
+    return any(settings.dask for each, settings in known.items() if name in (each, None))
+
+
+def _quieten_prefect() -> None:
+    """Its log goes to the server. The terminal has the command's own messages, and each only once."""
+    set_defaults(PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="CRITICAL")
+
+
+async def _deliver(project: Project, destination: str, letter: Letter) -> None:
+    """Prefect's blocks do the sending, so it is imported, but only when there is something to send."""
+    _quieten_prefect()
+    from youden.flows.notifications import deliver
+
+    await deliver(project, destination, letter)

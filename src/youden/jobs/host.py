@@ -1,8 +1,9 @@
 """Where a job runs. This host is the plain process; Prefect's turns the same stages into tasks."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
-from typing import TYPE_CHECKING, TypeVar
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from youden.project.project import Evaluation, Project
 from youden.records.notices import Notice
@@ -11,6 +12,14 @@ if TYPE_CHECKING:
     from youden.judges.remote import Remote
 
 T = TypeVar("T")
+
+Job = Literal["evaluate", "calibrate", "recalibrate", "probe"]
+
+
+def find_job(job: Job) -> Callable[..., Coroutine[Any, Any, Any]]:
+    """Each takes a project, a host, an evaluation's name and its own options. It is imported only now."""
+    found: Callable[..., Coroutine[Any, Any, Any]] = getattr(import_module(f"youden.jobs.{job}"), job)
+    return found
 
 
 class Host:

@@ -1,12 +1,47 @@
 """How an evaluation runs unattended."""
 
-from youden.settings.base import Settings
+import re
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, model_validator
+
+from youden.settings.base import Count, Settings, Text
+
+
+def _block(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9-]+/[a-z0-9-]+", name):
+        raise ValueError('a block is named by its type and its name. Write one such as "slack-webhook/evals"')
+    return name
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError(
+            "a webhook's URL is a secret. Put it in an environment variable, and that variable's name here"
+        )
+    return name
 
 
 class NotifySettings(Settings):
-    blocks: list[str] = []
+    """An evaluation's [notify] table."""
+
+    blocks: list[Annotated[str, AfterValidator(_block)]] = []
+    webhook_env: Annotated[str, AfterValidator(_variable)] | None = None
+
+    @property
+    def destinations(self) -> list[str]:
+        """Blocks by name, and the variable as `$NAME`."""
+        return [*dict.fromkeys(self.blocks), *([f"${self.webhook_env}"] if self.webhook_env else [])]
 
 
 class DaskSettings(Settings):
-    address: str | None = None
-    workers: int = 2
+    """An evaluation's [dask] table."""
+
+    address: Text | None = None  # a running cluster's scheduler
+    workers: Count = 2  # without an address: processes to start on this machine
+
+    @model_validator(mode="after")
+    def _one_cluster(self) -> Self:
+        if self.address and "workers" in self.model_fields_set:
+            raise ValueError("`address` joins a cluster and `workers` starts one. Remove one of them")
+        return self

@@ -1,0 +1,109 @@
+"""What every flow does: run one job under a PrefectHost, and end in the state that its result calls for."""
+
+import asyncio
+import os
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from prefect import get_client
+from prefect.context import FlowRunContext
+from prefect.states import Failed, State
+
+from youden.errors import InputError, YoudenError
+from youden.flows import tidying
+from youden.flows.host import PrefectHost
+from youden.flows.outcomes import final_state
+from youden.jobs.host import Host, Job, find_job
+from youden.project.locks import attempt, lock_file
+from youden.project.project import Project
+from youden.records.text import plain
+
+T = TypeVar("T")
+
+SERVED_FOLDER = "YOUDEN_SERVED_FOLDER"  # set by `youden serve` for the runs that it starts
+
+
+@dataclass
+class Caller:
+    """A command that waits on the flow. It gets the job's own result, whatever becomes of the server."""
+
+    host: Host = field(default_factory=Host)
+    result: Any = None
+    error: Exception | None = None
+
+
+caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
+
+
+def run_job(job: Job, evaluation: str | None, folder: str | Path, **options: Any) -> State[Any]:
+    waiting = caller.get() or Caller()
+    try:
+        return _run(job, evaluation, folder, options, waiting)
+    except Exception as error:
+        waiting.error = error
+        if isinstance(error, YoudenError):
+            return Failed(
+                name="Stopped" if error.exit_code == 3 else "BadInput", message=plain(str(error)), data=error
+            )
+        raise
+
+
+def _run(
+    job: Job, evaluation: str | None, folder: str | Path, options: dict[str, Any], waiting: Caller
+) -> State[Any]:
+    context = FlowRunContext.get()
+    assert context and context.flow_run
+    run = context.flow_run
+    # A project names code to run, and a request can ask the server not to check its parameters.
+    if (
+        (served := os.environ.get(SERVED_FOLDER))
+        and run.deployment_id
+        and Path(folder).resolve() != Path(served)
+    ):
+        raise InputError("A served flow runs only in the project that serves it. Leave `project` out.")
+    project = Project.open(folder)
+    with ExitStack() as stack:
+        stack.enter_context(tidying.alive(project, run.id))
+        client = stack.enter_context(get_client(sync_client=True))
+        tidying.clear_killed(client, project)
+        if run.auto_scheduled:
+            if tidying.superseded(client, run):
+                return tidying.missed()
+            if not stack.enter_context(attempt(lock_file(project, "schedule", str(run.deployment_id)))):
+                return tidying.skipped("The schedule's previous run is still going.")
+        host = PrefectHost(project, waiting.host)
+
+        async def work() -> Any:
+            async with host.open():
+                return await find_job(job)(project, host, evaluation, **options)
+
+        waiting.result = _beside_main_thread(work())
+    return final_state(job, waiting.result)
+
+
+def _beside_main_thread(work: Coroutine[Any, Any, T]) -> T:
+    """Run it on a loop in a thread of its own, and cancel it if this thread is interrupted.
+
+    Prefect cancels a run by raising from a signal handler. A loop in the main thread would take that for
+    one callback's failure and go on calling the judge. A notebook's main thread has a loop already.
+    """
+    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    loop = runner.get_loop()
+    task = loop.create_task(work, context=copy_context())
+
+    def spin() -> T:
+        with runner:
+            return loop.run_until_complete(task)
+
+    with ThreadPoolExecutor(1, thread_name_prefix="youden") as thread:
+        outcome = thread.submit(spin)
+        try:
+            return outcome.result()
+        finally:
+            if not task.done():
+                loop.call_soon_threadsafe(task.cancel)

@@ -1,0 +1,80 @@
+"""Who has yet to hear of which change. A change is written down first, and struck off once delivered."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from msgspec import Struct
+
+from youden.project.files import FORMAT, read_json, write_json
+from youden.project.locks import holding
+from youden.project.project import Evaluation, Project
+from youden.records import clock
+from youden.records.hashing import digest
+from youden.records.notices import Notice, Topic
+
+MAX_WAITING = 50  # for each destination; the oldest go first
+
+
+class Letter(Struct, frozen=True):
+    notice: Notice
+    at: str
+
+
+class DeliveryError(Exception):
+    """Its message is shown, so it never holds a URL or a key."""
+
+
+Deliver = Callable[[Project, str, Letter], Awaitable[None]]
+
+
+class _Outbox(Struct, kw_only=True):
+    active: list[Topic] = []  # as this destination will know them once it has every letter
+    waiting: list[Letter] = []
+
+    def note(self, notices: Sequence[Notice]) -> list[Notice]:
+        changes = [notice for notice in notices if notice.active != (notice.topic in self.active)]
+        self.active = sorted(set(self.active) ^ {notice.topic for notice in changes})
+        return changes
+
+
+class _State(Struct, kw_only=True):
+    format: int = FORMAT
+    project: _Outbox
+    outboxes: dict[str, _Outbox] = {}
+
+
+async def pass_on(
+    project: Project,
+    evaluation: Evaluation,
+    notices: Sequence[Notice],
+    deliver: Deliver,
+    say: Callable[[str], None],
+) -> list[Notice]:
+    """Send each destination what has changed for it, and what it missed before. Returns the changes."""
+    file = project.state_folder / "notices" / f"{digest(evaluation.name)}.json"
+    notices = _by_topic(notices)
+    async with holding(file.with_suffix(".lock")):
+        state = read_json(file, _State) if file.exists() else _State(project=_Outbox())
+        changes = state.project.note(notices)
+        state.outboxes = {
+            name: state.outboxes.get(name) or _Outbox() for name in evaluation.settings.notify.destinations
+        }
+        for outbox in state.outboxes.values():
+            letters = [Letter(notice, clock.stamp()) for notice in outbox.note(notices)]
+            outbox.waiting = [*outbox.waiting, *letters][-MAX_WAITING:]
+        if changes or state.outboxes:
+            write_json(file, state)
+        for destination, outbox in state.outboxes.items():
+            while outbox.waiting:
+                try:
+                    await deliver(project, destination, outbox.waiting[0])
+                except DeliveryError as error:
+                    say(f"Could not notify {destination}: {error}. The next job tries again.")
+                    break
+                del outbox.waiting[0]
+                write_json(file, state)
+    return changes
+
+
+def _by_topic(notices: Sequence[Notice]) -> list[Notice]:
+    """One for each topic, which is active if any of its notices is."""
+    return list({notice.topic: notice for notice in sorted(notices, key=lambda n: n.active)}.values())
