@@ -1,0 +1,84 @@
+"""Getting a system's outputs for the sampled cases, without paying twice for any."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from youden.jobs.host import Host
+from youden.outputs.functions import Answer, call_each
+from youden.outputs.journal import journal_file, open_journal, recent_entries
+from youden.outputs.recipes import Recipe, answered
+from youden.outputs.stored import Found
+from youden.project.project import Evaluation, Project
+from youden.project.tables.cells import text
+from youden.records.estimates import Finding
+from youden.records.items import Output
+from youden.settings.systems import duration
+
+# So many failures before any success mean that the system is down or set up wrong.
+_HOPELESS = 25
+
+
+class _GivenUpError(Exception):
+    pass
+
+
+class Generation:
+    """One system's part of a sample. `found` starts with what an unfinished run left of it."""
+
+    def __init__(
+        self, project: Project, evaluation: Evaluation, recipe: Recipe, cases: Sequence[Output]
+    ) -> None:
+        self._recipe = recipe
+        self._file = journal_file(project, evaluation.name, recipe.name)
+        self.found = Found()
+        self.pending: list[Output] = []
+        entries = recent_entries(self._file, duration(recipe.settings.resume_within))
+        for case in cases:
+            entry = entries.get(recipe.key(case))
+            if entry and not recipe.fault(case, (entry.output, entry.columns)):
+                self.found.outputs[case.case_id, case.run] = answered(case, entry.output, entry.columns)
+            else:
+                self.pending.append(case)
+        if resumed := len(self.found.outputs):
+            message = f"{resumed:,} of {recipe.name}'s outputs were kept from a run that did not finish."
+            self.found.findings.append(Finding("resumed-outputs", message, "note"))
+
+    async def generate(self, host: Host) -> None:
+        recipe, found, cases = self._recipe, self.found, self.pending
+        if not cases:
+            return
+        host.say(f"Generating {len(cases):,} outputs of {recipe.name}.")
+        before = len(found.outputs)
+        with open_journal(self._file, resume=before > 0) as journal:
+
+            def keep(index: int, answer: Answer | None, failure: str | None) -> None:
+                case = cases[index]
+                if answer and not (failure := recipe.fault(case, answer)):
+                    journal.add(recipe.key(case), *answer)
+                    found.outputs[case.case_id, case.run] = answered(case, *answer)
+                else:
+                    found.failures.append((case, failure or "no reply"))
+                host.progress(len(found.outputs) - before + len(found.failures), len(cases))
+                if recipe.function and not found.outputs and len(found.failures) >= _HOPELESS:
+                    raise _GivenUpError
+
+            settings = recipe.settings
+            if recipe.function:
+                arguments = map(recipe.argument, cases)
+                with suppress(_GivenUpError):
+                    await call_each(
+                        recipe.function,
+                        arguments,
+                        keep,
+                        concurrency=settings.concurrency,
+                        timeout=settings.timeout,
+                    )
+            elif settings.model:
+                from youden.judges.completions import complete
+
+                def on_reply(index: int, reply: str | None, failure: str | None) -> None:
+                    keep(index, None if reply is None or failure else (text(reply), {}), failure)
+
+                prompts = list(map(recipe.prompt, cases))
+                await complete(settings.model, prompts, on_reply, system=settings.instructions)
+        self.pending = []

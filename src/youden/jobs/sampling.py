@@ -1,0 +1,118 @@
+"""The first stage of a run: read every system's outputs, draw the cases, and generate what is missing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from youden.errors import InputError
+from youden.jobs.generating import Generation
+from youden.jobs.host import Host
+from youden.outputs.checks import check_failures, check_fit, check_texts
+from youden.outputs.journal import journal_file
+from youden.outputs.recipes import Recipe
+from youden.outputs.sample import draw_cases
+from youden.outputs.stored import Found, read_production, read_stored
+from youden.outputs.tables import Wanted
+from youden.project.project import Evaluation, Project
+from youden.project.runs import runs
+from youden.project.tables.cells import listed
+from youden.records.estimates import Finding
+from youden.records.items import Output, population
+from youden.records.report import SystemSummary
+
+
+@dataclass(frozen=True)
+class Sample:
+    outputs: list[Output]  # case by case, in seeded random order: any prefix is a random sample
+    systems: list[SystemSummary]
+    findings: list[Finding]
+    pending: list[Output]  # without `generate`: the outputs that a run would generate, their text empty
+
+    @property
+    def to_generate(self) -> int:
+        return len(self.pending)
+
+
+async def sample_outputs(
+    project: Project, evaluation: Evaluation, host: Host, *, size: int | None = None, generate: bool = True
+) -> Sample:
+    """Every file is read and checked before anything is generated, and only sampled cases are."""
+    settings = evaluation.settings
+    wanted = Wanted.by([evaluation])
+    found = read_stored(project, evaluation.systems, wanted)
+    recipes = {name: Recipe.of(project, name, wanted) for name in evaluation.systems if name not in found}
+    rows = {
+        name: recipes[name].cases(project) if name in recipes else list(_rows_of(found[name]))
+        for name in evaluation.systems
+    }
+    strata = settings.slices if settings.stratify else ()
+    drawn = draw_cases(chain(*rows.values()), size or settings.sample, settings.seed, strata)
+    cases: dict[str, list[Output]] = {case: [] for case in drawn}
+    for name, outputs in rows.items():
+        for output in sorted((row for row in outputs if row.case_id in cases), key=lambda row: row.run):
+            cases[output.case_id] += recipes[name].runs_of(output) if name in recipes else [output]
+    findings = check_fit(evaluation, cases)
+
+    slots = list(chain.from_iterable(cases.values()))
+    pending: list[Output] = []
+    for name, recipe in recipes.items():
+        generation = Generation(project, evaluation, recipe, [slot for slot in slots if slot.system == name])
+        if generate:
+            await generation.generate(host)
+        found[name] = generation.found
+        pending += generation.pending
+
+    outputs = [out for slot in slots if (out := found[slot.system].outputs.get((slot.case_id, slot.run)))]
+    summaries = []
+    for name, system in evaluation.systems.items():
+        own = [output for output in outputs if output.system == name]
+        failures = [failure for failure in found[name].failures if failure[0].case_id in cases]
+        findings += [
+            *found[name].findings,
+            *check_failures(name, len(own), failures),
+            *check_texts(name, own),
+        ]
+        summaries.append(
+            SystemSummary(
+                name=name,
+                version=system.version or (recipes[name].version[:12] if name in recipes else None),
+                population=population(map(Output.fingerprint, found[name].outputs.values())),
+                available=len(found[name].outputs),
+                sampled=len(own),
+                failed_generations=len(failures),
+            )
+        )
+    return Sample(outputs, summaries, findings, pending)
+
+
+def _rows_of(found: Found) -> Iterable[Output]:
+    """A case that the system failed on is as likely to be drawn as any other."""
+    failed = (output for output, _ in found.failures if (output.case_id, output.run) not in found.outputs)
+    return chain(found.outputs.values(), failed)
+
+
+def finish(project: Project, evaluation: Evaluation) -> None:
+    """The run holds its generated outputs now, so the next one generates afresh."""
+    for system in evaluation.systems:
+        journal_file(project, evaluation.name, system).unlink(missing_ok=True)
+
+
+def present_outputs(project: Project, system: str) -> list[Output]:
+    """All of a system's outputs. Those of a generated system are its latest run's."""
+    systems = project.settings.systems
+    if system not in systems:
+        raise InputError(f"youden.toml has no system {system!r}. Name one of: {listed(systems, 30)}.")
+    if systems[system].outputs is None:
+        for run in runs(project):
+            if any(summary.name == system for summary in run.manifest.systems):
+                return [output for output in run.outputs() if output.system == system]
+        return []
+    users = [name for name, settings in project.settings.evaluations.items() if system in settings.systems]
+    wanted = replace(Wanted.by(list(map(project.evaluation, users))), checked=False)
+    return list(read_stored(project, {system: systems[system]}, wanted)[system].outputs.values())
+
+
+def production_outputs(project: Project, evaluation: Evaluation) -> list[Output]:
+    """None if the evaluation has no production logs, or if they have nothing within its window."""
+    settings = evaluation.settings.production
+    return [] if settings is None else read_production(project, evaluation, settings)

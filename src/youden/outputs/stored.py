@@ -1,0 +1,197 @@
+"""Systems whose outputs are in files."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from youden.errors import InputError
+from youden.outputs.tables import Builder, Files, Wanted
+from youden.project.project import Evaluation, Project
+from youden.project.tables.cells import fold, listed
+from youden.project.tables.rows import FAILURE, Row, add
+from youden.records.estimates import Finding
+from youden.records.items import Output
+from youden.settings.systems import ProductionSettings, SystemSettings
+
+_REQUIRED = ("case_id", "input", "output")
+
+
+@dataclass
+class Found:
+    """All that there is of one system."""
+
+    outputs: dict[tuple[str, str], Output] = field(default_factory=dict)  # by case and run
+    failures: list[tuple[Output, str]] = field(default_factory=list)  # an output never given, and why
+    findings: list[Finding] = field(default_factory=list)
+
+
+def read_stored(project: Project, systems: Mapping[str, SystemSettings], wanted: Wanted) -> dict[str, Found]:
+    """Systems that share their files, and read them alike, share one pass over them."""
+    groups: dict[str, dict[str, SystemSettings]] = {}
+    for name, settings in systems.items():
+        if settings.outputs is not None:
+            reading = settings.model_dump_json(exclude={"version", "family", "system"})
+            groups.setdefault(reading, {})[name] = settings
+    builder = Builder(wanted)
+    found: dict[str, Found] = {}
+    for group in groups.values():
+        name, settings = next(iter(group.items()))
+        files = Files(project, settings.outputs or "", settings, f"`systems.{name}.outputs` in youden.toml")
+        found |= _Pass(files, group, wanted, builder, set(project.settings.systems)).read()
+    return found
+
+
+class _Pass:
+    def __init__(
+        self,
+        files: Files,
+        systems: Mapping[str, SystemSettings],
+        wanted: Wanted,
+        builder: Builder,
+        known: set[str],
+    ) -> None:
+        self._files = files
+        self._wanted = wanted
+        self._builder = builder
+        self._called = {name: settings.system or name for name, settings in systems.items()}
+        self._known = known | set(self._called.values())
+        self._owners: dict[str, list[str]] = {}  # by each name in the `system` column
+        self._found = {name: Found() for name in systems}
+        self._repeats: Counter[str] = Counter()
+        self._made_up = True  # every row so far is from another tool's export
+
+    def read(self) -> dict[str, Found]:
+        self._gather()
+        if len(self._owners) == len(self._called) == 1 and self._made_up and not any(self._owners.values()):
+            self._owners = {written: list(self._called) for written in self._owners}
+            self._gather()
+        for name, found in self._found.items():
+            if not found.outputs and not found.failures:
+                raise self._none_of(name)
+            self._check_slices(name, found)
+            if repeats := self._repeats[name]:
+                message = (
+                    f"{repeats:,} of {name}'s rows in {self._files.pattern} repeat others. Each counts once."
+                )
+                found.findings.append(Finding("repeated-outputs", message, "note"))
+        if "" in self._owners and len(self._called) > 1:
+            message = (
+                f"{self._files.pattern} has no `system` column, so {listed(self._called)} all have the same "
+                "outputs. Add the column, or give each system a file of its own."
+            )
+            next(iter(self._found.values())).findings.append(Finding("same-outputs", message))
+        return self._found
+
+    def _rows(self) -> Iterator[Row]:
+        return self._files.rows(_REQUIRED, self._wanted)
+
+    def _gather(self) -> None:
+        origin = named = None
+        for row in self._rows():
+            if row.origin is not origin:
+                origin, named = row.origin, "system" in row.cells
+                self._made_up &= origin.tool is not None
+            if named != ("system" in row.cells):
+                raise _unnamed(row, self._rows)
+            for system in self._owners_of(row.need("system") if named else ""):
+                self._add(row, system)
+
+    def _owners_of(self, written: str) -> list[str]:
+        if (owners := self._owners.get(written)) is None:
+            # Letter case tells two systems apart only if the project has both.
+            same = str if written in self._known else fold
+            owners = [
+                name for name, called in self._called.items() if not written or same(called) == same(written)
+            ]
+            self._owners[written] = owners
+        return owners
+
+    def _add(self, row: Row, system: str) -> None:
+        if "output" not in row.cells:
+            raise row.lacks("output")
+        found = self._found[system]
+        output = self._builder.output(row, system)
+        if FAILURE in output.columns:
+            found.failures.append((output, output.columns[FAILURE]))
+            return
+        earlier = found.outputs.setdefault((output.case_id, output.run), output)
+        if earlier is output:
+            return
+        shown = ("input", "output", "reference", "context", *self._wanted.needs, *self._wanted.slices)
+        if differing := [name for name in shown if earlier.column(name) != output.column(name)]:
+            raise InputError(
+                f"{row.place}: case {output.case_id!r} of {system} is also at {self._first_place(output)}, "
+                f"with another `{differing[0]}`. Remove one of them, or number them in a `run` column."
+            )
+        self._repeats[system] += 1
+
+    def _first_place(self, output: Output) -> str:
+        """Found by reading again, which costs less than keeping every row's place."""
+        for row in self._rows():
+            same = (row.name("case_id"), row.name("run")) == (output.case_id, output.run)
+            if same and output.system in self._owners_of(row.name("system")):
+                return row.place
+        return "an earlier row"
+
+    def _check_slices(self, name: str, found: Found) -> None:
+        for column in self._wanted.slices if self._wanted.checked and found.outputs else ():
+            if not any(output.column(column) for output in found.outputs.values()):
+                raise InputError(
+                    f"{self._files.pattern} has no `{column}` for {name}, but `slices` in youden.toml names "
+                    f"it. {add(column)}"
+                )
+
+    def _none_of(self, name: str) -> InputError:
+        if not self._owners:
+            return self._files.nothing()
+        recent = f" from the last {self._files.window.length}" if self._files.window else ""
+        return InputError(
+            f"{self._files.pattern} has no row{recent} whose `system` is {self._called[name]!r}, only "
+            f'{listed(self._owners)}. Under [systems.{name}] in youden.toml, set system = "NAME" to one of '
+            "them."
+        )
+
+
+def _unnamed(row: Row, rows: Callable[[], Iterator[Row]]) -> InputError:
+    """Some of a file's records say whose they are, and others do not."""
+    same_file = (other for other in rows() if other.origin == row.origin)
+    return next((other for other in same_file if "system" not in other.cells), row).lacks("system")
+
+
+def read_production(project: Project, evaluation: Evaluation, settings: ProductionSettings) -> list[Output]:
+    """The logged outputs of the evaluation's systems. Of rows with one id, the last counts."""
+    table = f"evaluations.{evaluation.name}.production"
+    if settings.system is not None and settings.system not in evaluation.systems:
+        raise InputError(
+            f"`{table}.system` in youden.toml is {settings.system!r}. Set it to one of: "
+            f"{listed(evaluation.systems)}."
+        )
+    files = Files(project, settings.outputs, settings, f"`{table}.outputs` in youden.toml")
+    wanted = Wanted.by([evaluation])
+    builder = Builder(wanted)
+    systems = {fold(own.system or name): name for name, own in evaluation.systems.items()}
+    systems[""] = settings.system or next(iter(evaluation.systems))
+    outputs: dict[tuple[str, str, str], Output] = {}
+    strangers: dict[str, None] = {}
+
+    def gather() -> None:
+        for row in files.rows(_REQUIRED, wanted, growing=True):
+            if (system := systems.get(fold(row.name("system")))) is None:
+                strangers[row.name("system")] = None
+            elif "output" not in row.cells:
+                raise row.lacks("output")
+            elif not row.cells.get(FAILURE):
+                output = builder.output(row, system)
+                outputs[system, output.case_id, output.run] = output
+
+    gather()
+    if strangers and not outputs:
+        if settings.system is None or len(strangers) > 1:
+            raise InputError(
+                f"{settings.outputs} has rows of {listed(strangers)}, but none of "
+                f'{listed(evaluation.systems)}. Say what the logs call a system with system = "NAME" under '
+                "its [systems] table."
+            )
+        systems[fold(next(iter(strangers)))] = settings.system
+        gather()
+    return list(outputs.values())

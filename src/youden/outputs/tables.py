@@ -1,0 +1,139 @@
+"""The rows that a setting's files hold, and the outputs that they become."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from youden.errors import InputError
+from youden.outputs.window import Window
+from youden.project.project import Evaluation, Project
+from youden.project.tables import limits
+from youden.project.tables.cells import tidy
+from youden.project.tables.paths import find_files
+from youden.project.tables.read import read_table
+from youden.project.tables.rows import FAILURE, Row
+from youden.records.items import Output
+from youden.settings.judge import CheckSettings, SimulatedSettings
+from youden.settings.systems import FileSettings
+
+FIELDS = frozenset({"case_id", "system", "input", "output", "run"})
+_STANDARD = (*FIELDS, "reference", "context", FAILURE)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns that evaluations use, spelt as their settings spell them."""
+
+    needs: dict[str, str]  # with the rubric that needs each
+    slices: tuple[str, ...]
+    others: tuple[str, ...]
+    checked: bool = True  # a table without them is refused
+
+    @classmethod
+    def by(cls, evaluations: Sequence[Evaluation]) -> "Wanted":
+        judges = [one.settings for e in evaluations for j in e.judges.values() for one in (j, *j.members)]
+        return cls(
+            needs={column: r.name for e in evaluations for r in e.rubrics for column in r.needs},
+            slices=tuple(dict.fromkeys(column for e in evaluations for column in e.settings.slices)),
+            others=(
+                *(judge.truth for judge in judges if isinstance(judge, SimulatedSettings)),
+                *(judge.column for judge in judges if isinstance(judge, CheckSettings)),
+            ),
+        )
+
+
+class Files:
+    """One setting's files. Their rows can be gone through more than once."""
+
+    def __init__(self, project: Project, pattern: str, settings: FileSettings, where: str) -> None:
+        self.pattern = pattern
+        self.where = where
+        self.window = Window(settings, settings.window) if settings.window else None
+        self._columns = settings.columns
+        self._paths = find_files(project.root, pattern, where)
+
+    def rows(self, required: Sequence[str], wanted: Wanted, *, growing: bool = False) -> Iterator[Row]:
+        window = self.window
+        growing = growing or window is not None
+        for name, path in self._paths.items():
+            # A log that has just been rotated has nothing in it yet.
+            if growing and path.stat().st_size == 0:
+                continue
+            rows = read_table(
+                path,
+                required=(*required, window.column) if window else required,
+                optional=(*wanted.others, *wanted.slices, *wanted.needs, *_STANDARD),
+                columns=self._columns,
+                name=name,
+                role="outputs",
+                growing=growing,
+            )
+            yield from filter(window.holds, rows) if window else rows
+
+    def nothing(self) -> InputError:
+        if self.window and self.window.newest:
+            return InputError(
+                f"{self.pattern} has no row from the last {self.window.length}: the newest is from "
+                f"{self.window.newest:%Y-%m-%d %H:%M %Z}. Check that the log is still written, or change "
+                "`window` or `timezone` in youden.toml."
+            )
+        return InputError(f"{self.pattern} has no rows. Export it again, or correct {self.where}.")
+
+
+class Builder:
+    """Checks rows and makes outputs of them. What the rows of one case have in common is held once."""
+
+    def __init__(self, wanted: Wanted) -> None:
+        self._wanted = wanted
+        self._first: dict[str, Output] = {}
+        self._names: dict[str, str] = {}
+
+    def output(self, row: Row, system: str) -> Output:
+        cells = row.cells
+        case_id = row.need("case_id")
+        if _blank(question := cells.get("input", "")):
+            raise row.lacks("input")
+        for column, rubric in self._wanted.needs.items() if self._wanted.checked else ():
+            if _blank(cells.get(column, "")):
+                raise row.lacks(column, f", which rubrics/{rubric}.toml needs")
+        if problem := oversize(cells.values()):
+            raise InputError(f"{row.place} {problem}. Shorten or remove it: Youden never cuts judged text.")
+        columns = {name: value for name, value in cells.items() if name not in FIELDS and not _blank(value)}
+        for column in self._wanted.slices:
+            if column in columns and column not in self._wanted.needs:
+                columns[column] = self._shared(columns[column])
+        if first := self._first.get(case_id):
+            case_id = first.case_id
+            question = first.input if question == first.input else question
+            columns = _with_values_of(columns, first.columns)
+        output = Output(
+            case_id=case_id,
+            system=system,
+            input=question,
+            output=cells.get("output", ""),
+            run=self._shared(cells["run"]) if "run" in cells else "",
+            columns=columns,
+        )
+        if first is None:
+            self._first[case_id] = output
+        return output
+
+    def _shared(self, name: str) -> str:
+        name = tidy(name)
+        return self._names.setdefault(name, name)
+
+
+def _blank(value: str) -> bool:
+    return not value or value.isspace()
+
+
+def _with_values_of(columns: dict[str, str], first: dict[str, str]) -> dict[str, str]:
+    if columns == first:
+        return first
+    return {name: first[name] if first.get(name) == value else value for name, value in columns.items()}
+
+
+def oversize(texts: Iterable[str]) -> str | None:
+    """What is wrong with an item's size, if anything."""
+    if (size := sum(map(len, texts))) <= limits.ITEM_CHARACTERS:
+        return None
+    return f"has {size:,} characters, over the limit of {limits.ITEM_CHARACTERS:,} for one item"

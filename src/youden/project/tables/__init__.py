@@ -1,0 +1,1 @@
+"""Users' tables of outputs, labels and verdicts, as people and other tools save them."""

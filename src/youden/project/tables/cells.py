@@ -1,0 +1,130 @@
+"""One rule for turning any cell into text, and for telling when two names are the same."""
+
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime, time
+from functools import lru_cache
+
+from youden.project.tables import limits
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_SEPARATORS = re.compile(r"[\s_-]+")
+_INVISIBLE = "\ufeff\u200b\u2060"
+_MESSAGE_EXTRAS = ("tool_calls", "function_call", "refusal")
+
+
+class NestingError(ValueError):
+    def __init__(self) -> None:
+        super().__init__(f"a value nests more than {limits.NESTING} levels deep, the limit. Flatten it")
+
+
+def text(value: object, *, passages: bool = True) -> str:
+    """Text stays as it is. With `passages`, a list of texts becomes paragraphs rather than JSON."""
+    if isinstance(value, str):
+        return value if value.isascii() else _valid(value)
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        if value != value:
+            return ""
+        return str(int(value)) if value.is_integer() and abs(value) < 1e16 else str(value)
+    if isinstance(value, datetime) and value.tzinfo is None and value.time() == time():
+        return value.date().isoformat()  # a spreadsheet has no dates, only midnights
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, list | tuple | dict):
+        return _valid(_nested(value, passages))
+    if hasattr(value, "tolist"):  # numpy's scalars and arrays
+        return text(value.tolist(), passages=passages)
+    return _valid(str(value))
+
+
+def _valid(value: str) -> str:
+    """Half of a surrogate pair, left by a cut through an emoji, can be neither hashed nor sent."""
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", value)
+    return value
+
+
+def _nested(value: list[object] | tuple[object, ...] | dict[object, object], passages: bool) -> str:
+    _check_depth(value)
+    parts = [value] if isinstance(value, dict) else value
+    if passages and all(isinstance(part, str) for part in parts):
+        return "\n\n".join(map(str, parts))
+    turns = [turn for part in parts if (turn := _turn(part))]
+    if turns and len(turns) == len(parts):
+        return turns[0][1] if len(turns) == 1 else "\n\n".join(f"{role}: {said}" for role, said in turns)
+    return json.dumps(value, ensure_ascii=False, default=_plain, skipkeys=True)
+
+
+def _plain(value: object) -> object:
+    return value.tolist() if hasattr(value, "tolist") else text(value)
+
+
+def _turn(message: object) -> tuple[str, str] | None:
+    """A chat message's role and words. None if it is no message, or holds more than words."""
+    if not isinstance(message, dict) or not isinstance(role := message.get("role"), str):
+        return None
+    if any(message.get(key) for key in _MESSAGE_EXTRAS):
+        return None
+    content = message.get("content")
+    if isinstance(content, list):
+        words = [part.get("text") if isinstance(part, dict) else part for part in content]
+        content = "\n".join(map(str, words)) if all(isinstance(word, str) for word in words) else None
+    return (role, content) if isinstance(content, str) else None
+
+
+def _check_depth(value: object) -> None:
+    level = [value]
+    for _ in range(limits.NESTING + 1):
+        containers = [part for part in level if isinstance(part, list | tuple | dict)]
+        if not containers:
+            return
+        level = [
+            inner for part in containers for inner in (part.values() if isinstance(part, dict) else part)
+        ]
+    raise NestingError
+
+
+def tidy(name: str) -> str:
+    """An id or a name, without the spaces around it and with its accents in one form."""
+    if name.isascii():
+        return name.strip()
+    return unicodedata.normalize("NFC", name).strip().strip(_INVISIBLE).strip()
+
+
+@lru_cache(maxsize=4096)
+def fold(name: str) -> str:
+    """What is left of a name or a keyword when the ways of typing it are taken away."""
+    folded = unicodedata.normalize("NFKC", tidy(name)).casefold().rstrip(".")
+    # A leading hyphen is a minus sign.
+    return folded[:1] + _SEPARATORS.sub("_", folded[1:])
+
+
+def spellings(found: Mapping[str, int], known: Iterable[str] = ()) -> dict[str, str]:
+    """For each name found, the one that it is a way of typing: a known name, or else the most common."""
+    known = list(known)
+    chosen: dict[str, str] = {}
+    for name in (*known, *(name for name, _ in Counter(found).most_common())):
+        chosen.setdefault(fold(name), name)
+    return {name: name if name in known else chosen[fold(name)] for name in found}
+
+
+def quoted(value: str) -> str:
+    """A value as a message shows it."""
+    return repr(value if len(value) <= 60 else f"{value[:57]}...")
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    names = list(names)
+    shown = ", ".join(name if len(name) <= 60 else f"{name[:57]}..." for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

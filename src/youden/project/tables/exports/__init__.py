@@ -1,0 +1,1 @@
+"""The files of other evaluation tools, read as outputs, labels or verdicts."""

@@ -1,0 +1,133 @@
+"""JSON and JSON Lines."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from youden.errors import InputError
+from youden.project.tables import limits
+from youden.project.tables.cells import NestingError, quoted
+from youden.project.tables.exports.recognise import export_records
+from youden.project.tables.grids import cell
+from youden.project.tables.headers import Header
+from youden.project.tables.rows import Origin, Record, Records, Role, Row
+from youden.project.tables.textfiles import lines, whole
+
+_decode = msgspec.json.Decoder().decode
+
+
+def json_records(path: Path, name: str, header: Header, role: Role | None, growing: bool) -> Records:
+    """Either name is used for either form, so the content decides."""
+    with path.open("rb") as file:
+        start = file.read(4096).lstrip(b"\xef\xbb\xbf \t\r\n")
+    if not start:
+        raise InputError(f"{name} is empty. Export it again.")
+    if not start.startswith(b"[") and (path.suffix.lower() != ".json" or _has_lines(path)):
+        origin = Origin(name, "line")
+        return Records(origin, _line_records(path, origin, growing))
+    if path.stat().st_size > limits.WHOLE_JSON_BYTES:
+        raise InputError(
+            f"{name} is over {limits.WHOLE_JSON_BYTES // limits.MEGA:,} MB, the limit for one JSON document. "
+            "Save it as JSON Lines, or split it."
+        )
+    document = _parse(whole(path, name), name, 1)
+    return export_records(document, name, role, header) or _plain_records(document, name, header)
+
+
+def _has_lines(path: Path) -> bool:
+    with path.open("rb") as file:
+        first = file.readline(limits.LINE_CHARACTERS).strip()
+        return first.endswith(b"}") and file.read(4096).lstrip().startswith(b"{")
+
+
+def _line_records(path: Path, origin: Origin, growing: bool) -> Iterator[tuple[int, Record]]:
+    for number, line in enumerate(lines(path, origin.file), 1):
+        if line.isspace():
+            continue
+        try:
+            record = _parse(line.rstrip(), origin.file, number)
+        except InputError:
+            if growing and not line.endswith(("\n", "\r")):
+                return
+            raise
+        yield number, _object(record, origin, number)
+
+
+def _parse(source: str, name: str, first_line: int) -> Any:
+    try:
+        try:
+            return _decode(source)
+        except msgspec.DecodeError:
+            # Python's own parser is slower, but takes the NaN and the half emoji that Python programs write.
+            return json.loads(source)
+    except RecursionError:
+        raise InputError(f"{name}, line {first_line}: {NestingError()}.") from None
+    except json.JSONDecodeError as error:
+        near = source[max(error.pos - error.colno + 1, error.pos - 20) : error.pos + 30].partition("\n")[0]
+        raise InputError(
+            f"{name}, line {first_line + error.lineno - 1} is not valid JSON "
+            f"({error.msg.removesuffix(' at')}, at column {error.colno}, near {quoted(near)}). Correct it: "
+            "JSON has no comments, code fences or trailing commas, and JSON Lines has one object a line."
+        ) from None
+    except ValueError:
+        raise InputError(
+            f"{name}, line {first_line} has a number too long to read. Put it in quotes."
+        ) from None
+
+
+def _plain_records(document: Any, name: str, header: Header) -> Records:
+    if isinstance(document, dict):
+        tables = [
+            part
+            for part in document.values()
+            if part and isinstance(part, list) and isinstance(part[0], dict)
+        ]
+        tables = [table for table in tables if header.score(table[0]) > header.score(document)] or tables
+        if len(tables) == 1 and header.score(tables[0][0]) >= header.score(document):
+            document = tables[0]
+        elif header.score(document) and not all(isinstance(part, dict | list) for part in document.values()):
+            document = [document]
+    if not isinstance(document, list):
+        raise InputError(
+            f"{name} is not a list of rows. Write [{{...}}, {{...}}] with one object for each row "
+            '(from pandas, with orient="records").'
+        )
+    origin = Origin(name, "record")
+    return Records(origin, ((number, _object(row, origin, number)) for number, row in enumerate(document, 1)))
+
+
+def _object(value: object, origin: Origin, number: int) -> Record:
+    if not isinstance(value, dict):
+        raise InputError(
+            f'{origin.place(number)} is not an object. Write each row as {{"column": value, ...}}.'
+        )
+    return value
+
+
+def record_rows(records: Records, header: Header) -> Iterator[Row]:
+    """Records need not all have the same keys, so a column is missing only if none of them has it."""
+    origin = records.origin
+    shapes: dict[tuple[str, ...], list[tuple[str, int]]] = {}
+    ours: set[str] = set()
+    theirs: dict[str, None] = {}
+    for number, record in records.numbered:
+        if (names := shapes.get(keys := tuple(record))) is None:
+            names = header.names(keys, origin.place(number))
+            if not theirs and header.mapping.keys() & header.required - dict(names).keys():
+                header.check(dict(names), keys, origin.place(number))
+            if len(shapes) < 1000:
+                shapes[keys] = names
+            ours.update(dict(names))
+            theirs.update(dict.fromkeys(keys))
+        values = list(record.values())
+        try:
+            cells = {name: cell(name, values[index]) for name, index in names}
+        except NestingError as error:
+            raise InputError(f"{origin.place(number)}: {error}.") from None
+        if any(cells.values()):
+            yield Row(origin, number, cells)
+    if theirs:
+        header.check(ours, theirs, origin.file)

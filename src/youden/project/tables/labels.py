@@ -1,0 +1,100 @@
+"""A table of experts' labels."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from youden.errors import InputError
+from youden.project.tables.cells import fold, quoted, spellings
+from youden.project.tables.marks import KEYS, Mark, mark_of, name_criteria, name_systems, scales_of
+from youden.project.tables.read import Source, read_table
+from youden.project.tables.rows import Row
+from youden.project.tables.words import Scale
+from youden.records.references import Split
+
+if TYPE_CHECKING:
+    from youden.rubrics.rubric import Rubric
+
+_COLUMNS = frozenset({*KEYS, "label", "rater", "note", "split"})
+_SKIPS = ("", "skip", "skipped")
+_SPLITS: dict[str, Split | None] = {
+    "": None,
+    **dict.fromkeys(("dev", "development", "train"), "dev"),
+    **dict.fromkeys(("held_out", "heldout", "holdout", "hold_out", "test"), "held-out"),
+}
+
+
+class LabelRow(Struct, frozen=True, kw_only=True, gc=False):
+    case_id: str
+    system: str  # of a pair, system a
+    criterion: str
+    label: str
+    system_b: str | None = None
+    run: str = ""
+    rater: str = ""
+    note: str = ""
+    split: Split | None = None
+    place: str = ""
+    columns: dict[str, str] = {}  # every other column that has a value
+
+
+def read_labels(
+    source: Source,
+    *,
+    rubrics: "Mapping[str, Rubric] | None" = None,
+    systems: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+    name: str | None = None,
+) -> list[LabelRow]:
+    """Every labelled row, repeats too. One of a criterion not in `rubrics` keeps its word as typed."""
+    marks = label_marks(source, columns=columns, name=name)
+    name_criteria(marks, list(rubrics or ()), made_up=any(mark.row.origin.tool for mark in marks[:1]))
+    name_systems(marks, systems, made_up=False)
+    if rubrics is None:
+        return label_rows(marks, scales_of(marks))
+    return label_rows(marks, {criterion: Scale.of(rubric) for criterion, rubric in rubrics.items()})
+
+
+def label_marks(
+    source: Source, *, columns: Mapping[str, str] | None, name: str | None, optional: Iterable[str] = ()
+) -> list[Mark]:
+    rows = read_table(
+        source,
+        required=("case_id", "label"),
+        optional=(*optional, *_COLUMNS),
+        columns=columns,
+        name=name,
+        role="labels",
+    )
+    return [mark_of(row, "label") for row in rows if fold(row.cells.get("label", "")) not in _SKIPS]
+
+
+def label_rows(marks: Sequence[Mark], scales: Mapping[str, Scale]) -> list[LabelRow]:
+    raters = spellings(Counter(mark.row.name("rater") for mark in marks))
+    return [
+        LabelRow(
+            case_id=mark.case_id,
+            run=mark.run,
+            system=mark.system,
+            system_b=mark.system_b,
+            criterion=mark.criterion,
+            label=mark.value(scales[mark.criterion], "label") if mark.criterion in scales else mark.word,
+            rater=raters[mark.row.name("rater")],
+            note=mark.row.cells.get("note", "").strip(),
+            split=_split(mark.row),
+            place=mark.row.place,
+            columns=mark.others(_COLUMNS),
+        )
+        for mark in marks
+    ]
+
+
+def _split(row: Row) -> Split | None:
+    word = row.name("split")
+    if fold(word) not in _SPLITS:
+        raise InputError(
+            f"{row.place}: the split {quoted(word)} is unknown. Write dev or held-out, or leave it empty."
+        )
+    return _SPLITS[fold(word)]

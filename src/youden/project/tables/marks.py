@@ -1,0 +1,133 @@
+"""What tables of labels and of verdicts share: each row says one word about one item."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec import Struct
+
+from youden.errors import InputError
+from youden.project.tables.cells import fold, listed, quoted, spellings, tidy
+from youden.project.tables.rows import Row, add
+from youden.project.tables.words import PAIRWISE, Scale, scale_for
+
+KEYS = ("case_id", "run", "system", "system_a", "system_b", "criterion")
+_OPPOSITE = {"a": "b", "b": "a"}
+_NO_COLUMNS: dict[str, str] = {}
+
+
+class Mark(Struct, gc=False):
+    """A row's item and word. A name is empty while the table has no column for it."""
+
+    row: Row
+    case_id: str
+    run: str
+    system: str
+    system_b: str | None
+    criterion: str
+    word: str
+    turned: bool = False  # the pair's systems have changed places since the row was read
+
+    def value(self, scale: Scale, column: str) -> str:
+        """The class that its word stands for."""
+        if (scale.kind == "pairwise") != (self.system_b is not None):
+            has, fix = (
+                ("two systems", "`system`") if self.system_b else ("one system", "`system_a` and `system_b`")
+            )
+            raise InputError(
+                f"{self.row.place} names {has}, but {self.criterion!r} is {scale.kind}. Give it {fix}."
+            )
+        if value := scale.read(self.word):
+            return _OPPOSITE.get(value, value) if self.turned else value
+        if self.system_b and (
+            side := {fold(self.system): "a", fold(self.system_b): "b"}.get(fold(self.word))
+        ):
+            return side
+        hint = ""
+        if scale.kind == "pointwise":
+            hint = " If these are levels, list them: `levels` in the rubric, or --levels."
+        raise InputError(
+            f"{self.row.place}: the {column} {quoted(self.word)} is unknown for {self.criterion!r}. "
+            f"Write one of: {', '.join(scale.classes)}; or leave it empty.{hint}"
+        )
+
+    def others(self, taken: frozenset[str]) -> dict[str, str]:
+        """The cells that have a value, but for those `taken`."""
+        cells = self.row.cells
+        if cells.keys() <= taken:
+            return _NO_COLUMNS
+        return {name: value for name, value in cells.items() if value and name not in taken}
+
+
+def mark_of(row: Row, column: str) -> Mark:
+    cells = row.cells
+    system_b = None
+    if cells.get("system_a") or cells.get("system_b") or ("system_a" in cells and "system" not in cells):
+        system = row.name("system_a") or row.name("system") or row.need("system_a")
+        system_b = row.need("system_b")
+        if system == system_b:
+            raise InputError(
+                f"{row.place} compares {system!r} with itself. Correct `system_a` or `system_b`."
+            )
+    else:
+        system = row.need("system") if "system" in cells else ""
+    criterion = row.need("criterion") if "criterion" in cells else ""
+    run = tidy(cells["run"]) if "run" in cells else ""
+    return Mark(row, row.need("case_id"), run, system, system_b, criterion, tidy(cells.get(column, "")))
+
+
+def systems_in(marks: Iterable[Mark]) -> Counter[str]:
+    """In the order of their first rows."""
+    return Counter(name for mark in marks for name in (mark.system, mark.system_b) if name is not None)
+
+
+def name_criteria(marks: Sequence[Mark], known: Sequence[str], *, made_up: bool) -> None:
+    """Spell each criterion one way. `made_up` names are a tool's, so an only one can stand for another."""
+    names = _names(marks, "criterion", Counter(mark.criterion for mark in marks), known, made_up)
+    for mark in marks if names else ():
+        mark.criterion = names[mark.criterion]
+
+
+def name_systems(marks: Sequence[Mark], known: Sequence[str], *, made_up: bool) -> None:
+    """The same for systems. Pairs are also turned to the order of `known`."""
+    names = _names(marks, "system", systems_in(marks), known, made_up)
+    rank = {name: index for index, name in enumerate(known)}
+    for mark in marks:
+        mark.system = names.get(mark.system, mark.system)
+        if mark.system_b is not None:
+            mark.system_b = names.get(mark.system_b, mark.system_b)
+            if rank.get(mark.system_b, len(rank)) < rank.get(mark.system, -1):
+                mark.system, mark.system_b, mark.turned = mark.system_b, mark.system, not mark.turned
+
+
+def _names(
+    marks: Sequence[Mark], column: str, found: Counter[str], known: Sequence[str], made_up: bool
+) -> dict[str, str]:
+    """The name for each one found, or nothing if none of them changes."""
+    if len(found) == len(known) == 1 and (made_up or "" in found):
+        names = dict.fromkeys(found, known[0])
+    elif "" in found and (known or len(found) > 1):
+        row = next(mark.row for mark in marks if not getattr(mark, column))
+        if len(found) > 1:
+            raise row.lacks(column)
+        raise InputError(
+            f"{row.origin.file} has no column `{column}`, so its rows could be for any of: "
+            f"{listed(known)}. {add(column)}"
+        )
+    else:
+        names = spellings(found, known)
+    return names if any(old != new for old, new in names.items()) else {}
+
+
+def scales_of(marks: Iterable[Mark], given: Mapping[str, Scale] | None = None) -> dict[str, Scale]:
+    """Each criterion's scale: as given, or else as its rows show it to be."""
+    words: dict[str, set[str]] = {}
+    pairwise: dict[str, bool] = {}
+    for mark in marks:
+        if mark.criterion not in words:
+            words[mark.criterion] = set()
+            pairwise[mark.criterion] = mark.system_b is not None
+        words[mark.criterion].add(mark.word)
+    return {
+        name: (given or {}).get(name) or (PAIRWISE if pairwise[name] else scale_for(seen - {""}))
+        for name, seen in words.items()
+    }

@@ -1,0 +1,66 @@
+"""The words that verdicts and labels are written in."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from youden.project.tables.cells import fold
+from youden.records.items import Kind
+
+if TYPE_CHECKING:
+    from youden.rubrics.rubric import Rubric
+
+_BINARY = {
+    **dict.fromkeys(("pass", "passed", "yes", "y", "true", "1", "correct"), "pass"),
+    **dict.fromkeys(("fail", "failed", "no", "n", "false", "0", "incorrect"), "fail"),
+}
+# Not "first" or "1": those name a slot, and which system stood in it is not known.
+_PAIRWISE = {
+    **dict.fromkeys(("a", "system_a", "model_a"), "a"),
+    **dict.fromkeys(("b", "system_b", "model_b"), "b"),
+    **dict.fromkeys(("tie", "draw", "equal", "tie_(bothbad)"), "tie"),
+}
+_WHOLE_NUMBER = re.compile(r"(-?\d{1,9})(?:[.,]0+)?")
+
+
+def _key(word: str) -> str:
+    """A spreadsheet or pandas writes 1 as 1.0 once its column has a gap."""
+    folded = fold(word)
+    return number[1] if (number := _WHOLE_NUMBER.fullmatch(folded)) else folded
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The values that one criterion's verdicts and labels can take."""
+
+    kind: Kind
+    classes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, rubric: "Rubric") -> "Scale":
+        return cls(rubric.kind, rubric.classes)
+
+    def read(self, word: str) -> str | None:
+        """The class that a word stands for, or None if it is not one of them."""
+        return self._words.get(word) or self._words.get(_key(word))
+
+    @cached_property
+    def _words(self) -> dict[str, str]:
+        if self.kind == "ordinal":
+            return {_key(level): level for level in self.classes} | {level: level for level in self.classes}
+        return _PAIRWISE if self.kind == "pairwise" else _BINARY
+
+
+BINARY = Scale("pointwise", ("pass", "fail"))
+PAIRWISE = Scale("pairwise", ("a", "b", "tie"))
+
+
+def scale_for(words: Iterable[str]) -> Scale:
+    """Whole numbers that span three to five levels are ordinal. All else is taken for pass and fail."""
+    numbers = [_WHOLE_NUMBER.fullmatch(fold(word)) for word in words]
+    values = [int(number[1]) for number in numbers if number]
+    if values and len(values) == len(numbers) and 3 <= max(values) - min(values) + 1 <= 5:
+        return Scale("ordinal", tuple(str(level) for level in range(min(values), max(values) + 1)))
+    return BINARY
