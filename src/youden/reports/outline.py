@@ -62,14 +62,14 @@ def findings(rows: Sequence[Finding], limit: int) -> list[Block]:
     return [Bullets(items)] if items else []
 
 
-def sections(report: Report, limit: int = MOST_ROWS) -> list[Section]:
-    """Those that have something to show, with at most `limit` rows to a table."""
+def sections(report: Report, limit: int = MOST_ROWS, matrices: bool = True) -> list[Section]:
+    """Those with something to show, at most `limit` rows to a table. A page draws its own `matrices`."""
     sheet = Sheet(limit)
     every = (
         *_results(report, sheet),
         *_decisions(report, sheet),
         Section("findings", "Findings", "", findings(report.findings, limit)),
-        *_evidence(report, sheet),
+        *_evidence(report, sheet, MOST_MATRICES if matrices else 0),
         *_provenance(report, sheet),
     )
     return [section for section in every if section.blocks]
@@ -110,7 +110,7 @@ def _results(report: Report, sheet: Sheet) -> Iterator[Section]:
         "Ranking",
         "Strength from all the pairwise comparisons (Bradley-Terry). Zero is the average system; a lead "
         "of 1 means winning about 73% of the time. To tell two systems apart, go by their win rate.",
-        results.rankings(sheet, report.rankings),
+        results.rankings(sheet, reading.ranked(report)),
     )
     yield Section(
         "levels",
@@ -137,7 +137,7 @@ def alarm_title(report: Report) -> str:
     return f"Regression alarm: {'raised' if report.regression_alarm else 'quiet'}"
 
 
-def _evidence(report: Report, sheet: Sheet) -> Iterator[Section]:
+def _evidence(report: Report, sheet: Sheet, matrices: int) -> Iterator[Section]:
     agreement = [row for row in overall(report.agreement) if row.labels or row.disputes]
     binary = (
         "A false pass is a bad output that the judge passes, as a share of the bad outputs; a false fail is "
@@ -153,7 +153,7 @@ def _evidence(report: Report, sheet: Sheet) -> Iterator[Section]:
         [
             *judge.errors(sheet, agreement),
             *judge.measures(sheet, agreement),
-            *map(judge.confusion, judge.matrices(agreement, MOST_MATRICES)),
+            *map(judge.confusion, judge.matrices(agreement, matrices)),
         ],
     )
     yield Section(

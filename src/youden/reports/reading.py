@@ -1,12 +1,14 @@
 """What a report's rows amount to: who is ahead, and how far the judge can be trusted."""
 
 from collections.abc import Iterable
+from math import inf
 from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
 from youden.records.estimates import Estimate
 from youden.records.figures import Agreement, GateCheck
+from youden.records.pairs import Ranking
 from youden.records.report import Report
 from youden.records.standing import Standing
 
@@ -147,3 +149,14 @@ def straddles(check: GateCheck) -> bool:
 def against_run(report: Report, check: GateCheck) -> bool:
     """Whether the check compares with an earlier run, and not with another system."""
     return bool(report.systems) and check.against not in (None, *(system.name for system in report.systems))
+
+
+def ranked(report: Report) -> list[Ranking]:
+    """Criterion by criterion, the strongest first."""
+    order = {criterion: index for index, criterion in enumerate(criteria(report))}
+
+    def key(row: Ranking) -> tuple[int, float]:
+        strength = row.corrected or row.raw
+        return order.get(row.criterion, 0), -strength.value if strength else inf
+
+    return sorted(report.rankings, key=key)

@@ -71,7 +71,7 @@ def _results(report: Report, sheet: Sheet) -> Iterator[tuple[str, list[Block]]]:
     )
     yield (
         "Ranking, by strength",
-        sheet.table(cells(r.criterion, short(r.system), r, numbers.score) for r in report.rankings),
+        sheet.table(cells(r.criterion, short(r.system), r, numbers.score) for r in reading.ranked(report)),
     )
     yield (
         f"Levels, {intervals}",

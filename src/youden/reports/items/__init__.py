@@ -1,0 +1,1 @@
+"""The list of failures, ungraded items and disagreements in report.html."""

@@ -1,0 +1,151 @@
+"""The picked items with their text, ready to show."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from youden.project.runs import Run
+from youden.records.items import Output
+from youden.records.references import Reference
+from youden.records.verdicts import Verdict
+from youden.reports import numbers
+from youden.reports.document import listed, short
+from youden.reports.items.excerpts import Excerpt, excerpt
+from youden.reports.items.picking import Kind, Pick, pick
+
+MOST_ITEMS = 600
+_OUTPUT_LENGTH = 1500
+_OTHER_LENGTH = 700
+_MOST_COLUMNS = 6
+
+KINDS: dict[Kind, tuple[str, str]] = {
+    "disagreement": ("disagreement with the experts", "disagreements with the experts"),
+    "ungraded": ("ungraded item", "ungraded items"),
+    "failure": ("failure", "failures"),
+    "flip": ("flip", "flips"),
+}
+
+
+class Opinion(Struct, frozen=True):
+    """One verdict."""
+
+    title: str
+    evidence: str
+    quote_missing: bool
+    explanation: str
+    reply: str
+
+
+class Entry(Struct, kw_only=True):
+    kind: Kind
+    case: str
+    criterion: str
+    system: str
+    outcome: str
+    opinions: list[Opinion]
+    preview: str = ""
+    slices: list[str] = []
+    asked: list[Excerpt] = []  # the input, and the columns that the judge was shown
+    outputs: list[Excerpt] = []
+
+
+class Listing(Struct, frozen=True):
+    entries: list[Entry]
+    found: Counter[Kind]
+    held_out: int
+
+    def account(self, shown: Sequence[Entry]) -> str:
+        """What is listed, and what is not."""
+        counts = Counter(entry.kind for entry in shown)
+        parts = [
+            (f"{counts[kind]:,} of " if counts[kind] < total else "") + numbers.count(total, *names)
+            for kind, names in KINDS.items()
+            if (total := self.found[kind])
+        ]
+        said = [f"Listed: {listed(parts)}." if parts else "There is nothing to list."]
+        if left := self.found.total() - len(shown):
+            said.append(
+                f"Left out to keep this page small: {left:,}, evenly across criteria and systems. "
+                "`youden export` writes every verdict."
+            )
+        if self.held_out:
+            said.append(f"Left out as held-out cases, which nobody should tune on: {self.held_out:,}.")
+        return " ".join(said)
+
+
+def listing(run: Run, references: Sequence[Reference], hidden_cases: set[str]) -> Listing:
+    picked = pick(run, references, hidden_cases, MOST_ITEMS)
+    entries = [_entry(found) for found in picked.picks]
+    wanted: dict[tuple[str, str, str], list[tuple[Pick, Entry]]] = {}
+    for found, entry in zip(picked.picks, entries, strict=True):
+        first = found.verdicts[0]
+        for system in (first.system, first.system_b):
+            if found.sampled and system is not None:
+                wanted.setdefault((system, first.case_id, first.run), []).append((found, entry))
+    needs = {rubric.name: rubric.needs[:_MOST_COLUMNS] for rubric in run.rubrics}
+    for output in run.outputs():
+        for found, entry in wanted.pop((output.system, output.case_id, output.run), ()):
+            _add_text(entry, found, output, needs[found.verdicts[0].criterion], run.settings.slices)
+        if not wanted:
+            break
+    return Listing(entries, picked.found, picked.held_out)
+
+
+def _entry(found: Pick) -> Entry:
+    first = found.verdicts[0]
+    if found.outcome is None:
+        reasons = dict.fromkeys(short(v.reason or "no verdict") for v in found.verdicts if v.verdict is None)
+        outcome = ", ".join(reasons)
+    else:
+        outcome = f"judge: {_word(first, found.outcome)}"
+    if found.label is not None:
+        outcome += f"; experts: {_word(first, found.label)}"
+    return Entry(
+        kind=found.kind,
+        case=short(first.case_id) + (f", run {short(first.run, 20)}" if first.run else ""),
+        criterion=short(first.criterion),
+        system=" against ".join(short(system) for system in (first.system, first.system_b) if system),
+        outcome=outcome,
+        opinions=list(map(_opinion, found.verdicts)),
+    )
+
+
+def _word(verdict: Verdict, value: str | None) -> str:
+    if verdict.system_b is not None and value in ("a", "b"):
+        return f"{short(verdict.system if value == 'a' else verdict.system_b)} wins"
+    return short(value or "ungraded")
+
+
+def _opinion(verdict: Verdict) -> Opinion:
+    title = f"{short(verdict.judge)}: {_word(verdict, verdict.verdict)}"
+    if verdict.system_b is not None and verdict.order in ("ab", "ba"):
+        title += f", with {short(verdict.system if verdict.order == 'ab' else verdict.system_b)} shown first"
+    if verdict.votes:
+        title += f" (members: {', '.join(_word(verdict, vote) for vote in verdict.votes[:9])})"
+    missing = verdict.quote_found is False
+    return Opinion(title, verdict.evidence, missing, verdict.explanation, verdict.reply or "")
+
+
+def _add_text(entry: Entry, found: Pick, output: Output, needs: Sequence[str], slices: Sequence[str]) -> None:
+    first = found.verdicts[0]
+    quotes = [verdict.evidence for verdict in found.verdicts if verdict.quote_found is not False]
+    title = "Output" if first.system_b is None else f"Output of {short(output.system)}"
+    shown = excerpt(title, output.output, quotes, _OUTPUT_LENGTH)
+    if output.system != first.system:
+        entry.outputs.append(shown)
+        return
+    entry.outputs.insert(0, shown)
+    entry.preview = " ".join(output.input[:200].split())
+    entry.slices = list(_slices(output, slices))
+    quotes = [] if any(quoted for _, quoted in shown.pieces) else quotes
+    entry.asked = [
+        excerpt(short(name).capitalize(), output.column(name), quotes, _OTHER_LENGTH)
+        for name in ("input", *needs)
+    ]
+
+
+def _slices(output: Output, columns: Sequence[str]) -> Iterator[str]:
+    for column in columns[:_MOST_COLUMNS]:
+        if value := output.column(column).strip():
+            yield f"{short(column, 30)}: {short(value)}"
