@@ -8,6 +8,10 @@ from youden.project.tables.cells import fold, listed, text
 from youden.project.tables.rows import add
 
 
+class MissingColumnError(InputError):
+    pass
+
+
 def key(name: object) -> str:
     """Equal for `case_id`, `Case ID` and `caseId`."""
     return fold(text(name)).replace("_", "")
@@ -66,11 +70,11 @@ class Header:
                 continue
             has = listed(filter(None, (text(cell).strip() for cell in theirs)), 12)
             if name in self.mapping:
-                raise InputError(
+                raise MissingColumnError(
                     f"{where} has no column `{self.mapping[name]}` to read as `{name}`, only {has}. "
                     "Correct the column mapping."
                 )
-            raise InputError(f"{where} has no column `{name}`, only {has}. {add(name)}")
+            raise MissingColumnError(f"{where} has no column `{name}`, only {has}. {add(name)}")
 
 
 def _could_be_a_name(cell: object) -> bool:

@@ -128,6 +128,6 @@ def scales_of(marks: Iterable[Mark], given: Mapping[str, Scale] | None = None) -
             pairwise[mark.criterion] = mark.system_b is not None
         words[mark.criterion].add(mark.word)
     return {
-        name: (given or {}).get(name) or (PAIRWISE if pairwise[name] else scale_for(seen - {""}))
+        name: (given or {}).get(name) or (PAIRWISE if pairwise[name] else scale_for(seen))
         for name, seen in words.items()
     }

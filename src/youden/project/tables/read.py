@@ -67,9 +67,9 @@ def read_table(
         ) from None
 
 
-def name_of(source: Source, name: str | None = None) -> str:
+def name_of(source: Source, name: str | None = None, frame: str = "The DataFrame") -> str:
     """What messages call a table."""
-    return text(name or (os.fspath(source) if isinstance(source, str | os.PathLike) else "The DataFrame"))
+    return text(name or (os.fspath(source) if isinstance(source, str | os.PathLike) else frame))
 
 
 def _file_rows(path: Path, name: str, header: Header, role: Role | None, growing: bool) -> Iterator[Row]:

@@ -10,7 +10,7 @@ from youden.errors import InputError
 from youden.project.tables.cells import fold, listed, quoted, spellings
 from youden.project.tables.marks import KEYS, Mark, mark_of, name_criteria, name_systems, scales_of
 from youden.project.tables.read import Source, name_of, read_table
-from youden.project.tables.words import BINARY, Scale
+from youden.project.tables.words import BINARY, GAPS, Scale
 from youden.records.estimates import Finding
 from youden.records.items import Order
 from youden.records.verdicts import Grade
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 _COLUMNS = frozenset({*KEYS, "verdict", "judge", "order", "consistent", "flipped"})
 _ORDERS: dict[str, Order] = {"ab": "ab", "ba": "ba", "both": "both", "": "both"}
 _TURNED: dict[Order | None, Order] = {"ab": "ba", "ba": "ab", "both": "both"}
-# How programs write a value that is missing.
-_UNGRADED = frozenset({"ungraded", "nan", "na", "n/a", "null", "none", "<na>"})
 
 
 class VerdictTable(Struct, frozen=True, kw_only=True):
@@ -47,7 +45,7 @@ def read_verdicts(
     name_criteria(marks, list(rubrics or ()), made_up=made_up)
     name_systems(marks, systems, made_up=made_up)
     if rubrics is None:
-        return verdict_table(marks, scales_of(without_gaps(marks, {})))
+        return verdict_table(marks, scales_of(marks))
     return verdict_table(marks, {criterion: Scale.of(rubric) for criterion, rubric in rubrics.items()})
 
 
@@ -94,19 +92,11 @@ def verdict_marks(
     return marks
 
 
-def without_gaps(marks: Sequence[Mark], scales: Mapping[str, Scale]) -> Sequence[Mark]:
-    """Empty each word that stands for a missing value, unless it is the name of a level."""
-    for mark in marks:
-        if fold(mark.word) in _UNGRADED and not scales.get(mark.criterion, BINARY).read(mark.word):
-            mark.word = ""
-    return marks
-
-
 def verdict_table(marks: Sequence[Mark], scales: Mapping[str, Scale]) -> VerdictTable:
     """A repeated verdict counts once, and one that follows an ungraded attempt takes its place."""
     kept: dict[tuple[object, ...], tuple[Grade, Mark]] = {}
     repeats = []
-    for mark in without_gaps(marks, scales):
+    for mark in marks:
         if (scale := scales.get(mark.criterion)) is None:
             continue
         grade = _grade(mark, scale)
@@ -133,7 +123,8 @@ def verdict_table(marks: Sequence[Mark], scales: Mapping[str, Scale]) -> Verdict
 
 
 def _grade(mark: Mark, scale: Scale) -> Grade:
-    verdict = mark.value(scale, "verdict") if mark.word else None
+    missing = fold(mark.word) in GAPS and scale.read(mark.word) is None
+    verdict = None if missing else mark.value(scale, "verdict")
     order = flipped = None
     if mark.system_b is not None:
         order = _order(mark)

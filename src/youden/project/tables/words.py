@@ -22,6 +22,8 @@ _PAIRWISE = {
     **dict.fromkeys(("b", "system_b", "model_b"), "b"),
     **dict.fromkeys(("tie", "draw", "equal", "tie_(bothbad)"), "tie"),
 }
+# How programs write a value that is missing. A level may still have such a name.
+GAPS = frozenset({"", "ungraded", "nan", "na", "n/a", "null", "none", "<na>"})
 _WHOLE_NUMBER = re.compile(r"(-?\d{1,9})(?:[.,]0+)?")
 
 
@@ -59,7 +61,7 @@ PAIRWISE = Scale("pairwise", ("a", "b", "tie"))
 
 def scale_for(words: Iterable[str]) -> Scale:
     """Whole numbers that span three to five levels are ordinal. All else is taken for pass and fail."""
-    numbers = [_WHOLE_NUMBER.fullmatch(fold(word)) for word in words]
+    numbers = [_WHOLE_NUMBER.fullmatch(word) for word in set(map(fold, words)) - GAPS]
     values = [int(number[1]) for number in numbers if number]
     if values and len(values) == len(numbers) and 3 <= max(values) - min(values) + 1 <= 5:
         return Scale("ordinal", tuple(str(level) for level in range(min(values), max(values) + 1)))

@@ -1,0 +1,97 @@
+import click
+
+from youden.cli.console import json_option, print_json
+from youden.errors import InputError
+
+
+@click.command("correct")
+@click.option("--verdicts", metavar="FILE", required=True, help="The judge's verdicts.")
+@click.option("--labels", metavar="FILE", required=True, help="Experts' labels for some of the same items.")
+@click.option(
+    "--drawn",
+    required=True,
+    type=click.Choice(["random", "by-verdict", "by-label", "unknown"], case_sensitive=False),
+    help="How the labelled items were chosen. The estimator follows from it.",
+)
+@click.option("--judge", metavar="NAME", help="Whose verdicts to use, if the file has several judges.")
+@click.option("--baseline", metavar="NAME", help="The system that the others are compared with.")
+@click.option(
+    "--system", "systems", metavar="NAME", multiple=True, help="Only this system. Repeat it for more."
+)
+@click.option(
+    "--slice", "slices", metavar="COLUMN", multiple=True, help="Break the figures down by a column."
+)
+@click.option(
+    "--column", "columns", metavar="OURS=THEIRS", multiple=True, help="A file's own name for a column."
+)
+@click.option("--levels", metavar="[CRITERION=]A,B,C", multiple=True, help="Ordinal levels, lowest first.")
+@click.option("--pass-level", metavar="LEVEL", help="The lowest level that counts as a pass.")
+@click.option("--confidence", type=float, default=0.95, show_default=True, help="Of every interval.")
+@click.option(
+    "--estimator", type=click.Choice(["auto", "rogan-gladen-bootstrap"]), default="auto", show_default=True
+)
+@json_option
+def command(
+    verdicts: str,
+    labels: str,
+    drawn: str,
+    judge: str | None,
+    baseline: str | None,
+    systems: tuple[str, ...],
+    slices: tuple[str, ...],
+    columns: tuple[str, ...],
+    levels: tuple[str, ...],
+    pass_level: str | None,
+    confidence: float,
+    estimator: str,
+    as_json: bool,
+) -> int:
+    """Correct verdicts that you already have. It needs no project and no key.
+
+    \b
+      youden correct --verdicts verdicts.csv --labels labels.xlsx --drawn random
+      youden correct --verdicts promptfoo.json --labels label-studio.json --drawn by-verdict
+    """
+    from youden.jobs.correct import corrected_report
+    from youden.settings.base import validate
+    from youden.settings.statistics import StatisticsSettings
+
+    report = corrected_report(
+        verdicts,
+        labels,
+        drawn,
+        judge=judge,
+        baseline=baseline,
+        systems=systems,
+        slices=slices,
+        columns=_pairs("--column", columns, "case_id=ID"),
+        levels=_levels(levels),
+        pass_level=pass_level,
+        options=validate(
+            StatisticsSettings, {"confidence": confidence, "estimator": estimator}, "youden correct"
+        ),
+    )
+    if as_json:
+        print_json(report)
+    else:
+        from youden.reports.terminal import print_report
+
+        print_report(report)
+    return report.exit_code
+
+
+def _levels(values: tuple[str, ...]) -> list[str] | dict[str, list[str]] | None:
+    if len(values) == 1 and "=" not in values[0]:
+        return values[0].split(",")
+    named = _pairs("--levels", values, "tone=bad,fair,good")
+    return {criterion: levels.split(",") for criterion, levels in named.items()} or None
+
+
+def _pairs(option: str, values: tuple[str, ...], example: str) -> dict[str, str]:
+    pairs = {}
+    for value in values:
+        name, _, rest = value.partition("=")
+        if not name.strip() or not rest.strip():
+            raise InputError(f"{option} is {value!r}. Write it as in {option} {example}.")
+        pairs[name.strip()] = rest
+    return pairs

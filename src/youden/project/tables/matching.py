@@ -1,0 +1,106 @@
+"""A table of verdicts and a table of labels, with no project to say what is in them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from youden.errors import InputError
+from youden.project.tables.cells import fold, listed, spellings
+from youden.project.tables.marks import Mark, name_criteria, name_systems, scales_of, systems_in
+from youden.project.tables.words import BINARY, GAPS, Scale
+from youden.records.estimates import Finding
+
+Levels = Sequence[str | int]
+
+
+@dataclass(frozen=True)
+class Names:
+    systems: list[str]  # the first is the baseline
+    criteria: list[str]
+    findings: list[Finding]
+
+
+def match_names(verdicts: Sequence[Mark], labels: Sequence[Mark], first: Sequence[str]) -> Names:
+    """Make both tables use the same names, with the systems in `first` before the others."""
+    judged_by_tool = verdicts[0].row.origin.tool is not None
+    either_by_tool = judged_by_tool or any(mark.row.origin.tool for mark in labels[:1])
+    written = list(systems_in(labels)), list(dict.fromkeys(mark.criterion for mark in labels))
+
+    name_criteria(
+        verdicts, _only(written[1], "criterion") if not verdicts[0].criterion else (), made_up=False
+    )
+    criteria = list(dict.fromkeys(mark.criterion for mark in verdicts))
+    name_criteria(labels, criteria, made_up=either_by_tool)
+
+    name_systems(verdicts, _only(written[0], "system") if not verdicts[0].system else (), made_up=False)
+    systems = _ordered(verdicts, first)
+    name_systems(verdicts, systems, made_up=False)
+    # Labels of a system with another name are another system's, unless a tool made up the verdicts' name.
+    name_systems(labels, systems, made_up=judged_by_tool)
+
+    findings = []
+    for what, theirs, ours, renamed in (
+        ("system", written[0], systems, judged_by_tool),
+        ("criterion", written[1], criteria, either_by_tool),
+    ):
+        if renamed and len(theirs) == len(ours) == 1 and theirs[0] and fold(theirs[0]) != fold(ours[0]):
+            message = (
+                f"The labels' only {what}, {theirs[0]}, was taken to be the verdicts' only {what}, "
+                f"{ours[0]}. If they are not the same, the corrected figures do not hold."
+            )
+            findings.append(Finding("names-matched", message, "note"))
+    return Names(systems, criteria, findings)
+
+
+def _only(names: Sequence[str], column: str) -> list[str]:
+    """What verdicts without the column are called: as the labels say, or else after the column."""
+    return [name for name in names if name] or [column]
+
+
+def _ordered(verdicts: Sequence[Mark], first: Sequence[str]) -> list[str]:
+    found = list(systems_in(verdicts))
+    chosen = list(spellings(dict.fromkeys(first, 1), found).values())
+    if stray := [name for name in chosen if name not in found]:
+        raise InputError(
+            f"{verdicts[0].row.origin.file} has no system {stray[0]!r}. Name one of: {listed(found, 30)}."
+        )
+    # A pair stays the way round that the file has it, as far as one order of all systems allows.
+    pairs = {(mark.system, mark.system_b) for mark in verdicts if mark.system_b}
+    found.sort(key=lambda name: (fold(name) != "baseline", sum(b == name for _, b in pairs)))
+    return list(dict.fromkeys(chain(chosen, found)))
+
+
+def match_scales(
+    verdicts: Sequence[Mark], labels: Sequence[Mark], levels: Levels | Mapping[str, Levels] | None
+) -> dict[str, Scale]:
+    """The scale of each criterion that has verdicts, from the words of both tables."""
+    words: dict[str, set[str]] = {mark.criterion: set() for mark in verdicts}
+    marks = [mark for mark in chain(verdicts, labels) if mark.criterion in words]
+    given: dict[str, Scale] = {}
+    if isinstance(levels, Mapping):
+        for written, name in spellings(dict.fromkeys(levels, 1), words).items():
+            if name not in words:
+                raise InputError(
+                    f"The levels are for {written!r}, but the criteria are: {listed(words, 30)}."
+                )
+            given[name] = _ordinal(levels[written])
+    elif levels is not None:
+        scale = _ordinal(levels)
+        for mark in marks:
+            if fold(mark.word) not in GAPS and mark.system_b is None:
+                words[mark.criterion].add(mark.word)
+        for name, seen in words.items():
+            if seen and (all(map(scale.read, seen)) or not all(map(BINARY.read, seen))):
+                given[name] = scale
+        if not given:
+            raise InputError(
+                f"No criterion has the levels {listed(scale.classes)}. Correct them, or leave them out."
+            )
+    return scales_of(marks, given)
+
+
+def _ordinal(levels: Levels) -> Scale:
+    names = tuple(str(level).strip() for level in (levels.split(",") if isinstance(levels, str) else levels))
+    if not 3 <= len(names) <= 5 or len(set(map(fold, names)) - {""}) != len(names):
+        raise InputError(f"The levels are {listed(names)}. Give three to five different names, lowest first.")
+    return Scale("ordinal", names)
