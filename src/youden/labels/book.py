@@ -1,6 +1,6 @@
 """All of a project's labels, as they stand at one moment."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Self
@@ -12,6 +12,7 @@ from youden.labels.opinions import Opinions
 from youden.labels.references import Labelled, gather
 from youden.labels.store import Store
 from youden.project.project import Project
+from youden.project.tables.cells import fold
 from youden.records.estimates import Finding
 from youden.records.references import Split
 from youden.records.report import SystemSummary
@@ -21,15 +22,16 @@ from youden.rubrics.rubric import Rubric
 class LabelBook:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.rows, lost_rows = log.read(store.rows_file, Row)
+        rows, lost_rows = log.read(store.rows_file, Row)
         self._decisions, lost_decisions = log.read(store.decisions_file, Decision)
         self._damaged = {store.rows_file.name: lost_rows, store.decisions_file.name: lost_decisions}
         self.withdrawn = {d.draw for d in self._decisions if d.action == "withdraw"}
         self.closed = {d.draw for d in self._decisions if d.action == "close"} | self.withdrawn
         self.draws = [draw for draw in store.draws() if draw.id not in self.withdrawn]
         self._opinions: dict[str, Opinions] = defaultdict(Opinions)
-        for row in self.rows:
-            self._opinions[row.task].add(row)
+        self.rows: list[Row] = []
+        self.raters: Counter[str] = Counter()  # and adjudicators, with their numbers of rows
+        self.take_in(rows)
 
     @classmethod
     def open(cls, project: Project) -> Self:
@@ -38,6 +40,17 @@ class LabelBook:
     def references(self, rubric: Rubric, systems: Sequence[SystemSummary]) -> Labelled:
         """The labelled items of these systems, from every set of outputs that they have had."""
         return gather(self, rubric, systems)
+
+    def take_in(self, rows: Iterable[Row]) -> None:
+        """Count rows that the caller stores."""
+        for row in rows:
+            self.rows.append(row)
+            self.raters[row.rater] += 1
+            self._opinions[row.task].add(row)
+
+    def spelling(self, rater: str) -> str:
+        """The name as it is stored already, if only its case or spacing differs."""
+        return next((name for name in self.raters if fold(name) == fold(rater)), rater)
 
     def opinions(self, task: str) -> Opinions:
         return self._opinions.get(task) or Opinions()
@@ -74,8 +87,9 @@ class LabelBook:
         return {
             entry.item.a.case_id
             for draw, sample in self.samples()
-            if draw.purpose != "gold" and (generated or not draw.generated)
+            if draw.purpose != "gold"
             for entry in sample.entries
+            if generated or not self.opinions(entry.task).generated
         } - self.dev_cases
 
     def waiting(self, criteria: Iterable[Rubric | str]) -> int:
@@ -84,12 +98,14 @@ class LabelBook:
         for criterion in criteria:
             rubric = self.store.project.rubric(criterion) if isinstance(criterion, str) else criterion
             for draw, sample in self.in_force(rubric):
-                if draw.id not in self.closed and not draw.generated and draw.purpose != "gold":
+                if draw.id not in self.closed and draw.purpose != "gold":
                     tasks |= {e.task for e in sample.entries if self._waits(e.task, draw.raters)}
         return len(tasks)
 
     def _waits(self, task: str, raters: int) -> bool:
         opinions = self.opinions(task)
+        if opinions.generated:
+            return False
         return opinions.disputed or (opinions.ruling is None and len(opinions.answers) < raters)
 
     def damage(self) -> list[Finding]:

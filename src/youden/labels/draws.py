@@ -11,6 +11,8 @@ from youden.records.hashing import digest
 from youden.records.items import Item
 from youden.records.references import Drawn
 from youden.rubrics.rubric import Rubric
+from youden.settings.base import validate
+from youden.settings.rubric import RubricSettings
 
 Purpose = Literal["draw", "calibration", "production", "import", "gold"]
 PROBABILITY: tuple[Drawn, ...] = ("random", "by-verdict")
@@ -57,7 +59,10 @@ class Sample(Struct, frozen=True, kw_only=True):
     drawn: Drawn
     entries: list[Entry]
     frame: Frame | None = None  # None unless it is a probability sample whose strata are known
-    rows: str = ""  # of an import, a hash of the rows, by which the same file is known again
+
+    def read_as(self) -> Rubric:
+        """The criterion as it was worded then."""
+        return Rubric(self.criterion, validate(RubricSettings, self.rubric, "A record in stats/labels/draws"))
 
 
 class Draw(Struct, frozen=True, kw_only=True):
@@ -71,7 +76,6 @@ class Draw(Struct, frozen=True, kw_only=True):
     samples: list[Sample]
     raters: int = 1  # wanted for each item
     dev: list[str] = []  # the cases that it put in the dev split; its others are held out
-    generated: bool = False
     evaluation: str | None = None
     run: str | None = None
     file: str | None = None

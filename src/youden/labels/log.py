@@ -27,6 +27,7 @@ class Row(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     note: str = ""
     adjudicates: bool = False
     imported: bool = False
+    generated: bool = False  # made by a script or a model
 
 
 class Decision(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -57,6 +57,10 @@ class Opinions:
         return self.labelled and self.label is None
 
     @property
+    def generated(self) -> bool:
+        return any(row.generated for row in (*self.answers.values(), *self.rulings.values()))
+
+    @property
     def at(self) -> str:
         rows = (*self.answers.values(), *self.rulings.values())
         return max((row.at for row in rows if row.label is not None), default="")

@@ -56,7 +56,7 @@ def gather(book: "LabelBook", rubric: Rubric, systems: Sequence[SystemSummary]) 
 
     def wanted(found: _Found) -> bool:
         ours = found.draw.purpose != "gold" and all(name in present for name in found.entry.item.systems)
-        return ours and (not found.draw.generated or current(found))
+        return ours and (current(found) or not book.opinions(found.entry.task).generated)
 
     samples = book.in_force(rubric)
     chosen: dict[tuple[_Origin, str], _Found] = {}
@@ -172,10 +172,10 @@ def _findings(
             f"The criterion {criterion} has changed, so the labels on {counted(aside, 'item')} are set "
             f"aside. If they still hold, run `youden labels confirm {criterion}`; if not, draw anew.",
         )
-    if any(found.draw.generated for found in used):
+    if any(book.opinions(found.entry.task).generated for found in used):
         yield Finding(
             "generated-labels",
-            "The example's labels are generated, not given by people. They apply to its own outputs only.",
+            f"Labels for {criterion} are generated, not given by people. They apply to these outputs only.",
             "note",
         )
     if unweighted := sum(found.drawn != found.sample.drawn for found in used):

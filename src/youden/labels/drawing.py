@@ -1,0 +1,202 @@
+"""Picking what the experts are to label."""
+
+import math
+import secrets
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from random import Random
+
+from msgspec.structs import replace
+
+from youden.labels.allocation import Candidate, choose
+from youden.labels.book import LabelBook
+from youden.labels.draws import EVERYTHING, Entry, Frame, Sample, Source, new_task, subject, unit, wording
+from youden.labels.strata import UNGRADED, Mark, Marks, Subject
+from youden.records.hashing import digest, uniform
+from youden.records.items import Item, Output
+from youden.records.references import Drawn
+from youden.rubrics.rubric import Rubric
+
+DEV_SHARE = 0.6
+
+
+class Drawing:
+    """The samples of one draw, in the making."""
+
+    def __init__(self, book: LabelBook, sources: Mapping[str, Source], seed: int | None = None) -> None:
+        self._book = book
+        self._sources = sources
+        # A seed that is given twice must not give the same numbers: the second draw would not be random.
+        self._seed = digest(secrets.randbits(64) if seed is None else seed, len(book.draws))
+        self._rng = Random(self._seed)
+        self._tasks: dict[tuple[str, str], Entry] = {}
+        self.samples: list[Sample] = []
+
+    def from_run(
+        self,
+        rubric: Rubric,
+        outputs: Iterable[Output],
+        marks: Marks,
+        count: int,
+        *,
+        slices: Sequence[str] = (),
+        judge: str | None = None,
+        with_dev: bool = False,
+    ) -> None:
+        """About `count` items of a run's sample: every system's output for the same cases, one run each."""
+        outputs, runs = _one_run_each(outputs)
+        # All the pairs of a case would use up the count on a few cases, so each pair has its own sample.
+        groups: dict[Subject, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
+        for item in rubric.items(outputs, list(self._sources)):
+            groups[subject(item) if item.b else ()][unit(item)].append(item)
+        known = self._known(rubric)
+        taken = {(subject(entry.item), entry.item.a.case_id) for entry, sampled in known.values() if sampled}
+        rare = _rare_verdicts(rubric, marks)
+        for pair, cases in sorted(groups.items()):
+            subjects = [pair] if pair else [(system,) for system in self._sources]
+            candidates = []
+            for name, items in sorted(cases.items()):
+                case = items[0].a.case_id
+                said = [marks.get(who, {}).get(name, Mark()) for who in subjects]
+                used = all((subject(item), case) in taken for item in items)
+                candidates.append(
+                    Candidate(
+                        unit=name,
+                        stratum=_stratum(said, rare) if marks else EVERYTHING,
+                        slice=tuple(items[0].a.column(column) for column in slices),
+                        rare=sum(mark.verdict in rare for mark in said) / len(said),
+                        dissent=sum(mark.dissent > 0 for mark in said) / len(said),
+                        eligible=not used and (with_dev or case not in self._book.dev_cases),
+                    )
+                )
+            wanted = math.ceil(count / len(groups) * len(cases) / sum(map(len, cases.values())))
+            chosen, frame = choose(
+                candidates,
+                wanted,
+                5 if with_dev else 3,
+                lambda name, pair=pair: uniform(self._seed, "priority", pair, name),  # type: ignore[misc]
+                self._rng,
+            )
+            items = [item for candidate in chosen for item in cases[candidate.unit]]
+            drawn: Drawn = "by-verdict" if len(frame.sizes) > 1 else "random"
+            self._add(rubric, items, drawn, replace(frame, judge=judge), runs)
+
+    def at_random(self, rubric: Rubric, outputs: Sequence[Output], count: int) -> None:
+        """`count` items of each system or pair, with no regard to any verdict."""
+        known = self._known(rubric)
+        groups: dict[Subject, list[Item]] = defaultdict(list)
+        for item in rubric.items(outputs, list(self._sources)):
+            groups[subject(item)].append(item)
+        for who, items in sorted(groups.items()):
+            taken = {name for (other, name), (_, sampled) in known.items() if sampled and other == who}
+            pool = [i for i in items if unit(i) not in taken and i.a.case_id not in self._book.dev_cases]
+            pool.sort(key=lambda item: uniform(self._seed, "priority", unit(item)))
+            chance = min(1.0, count / (len(pool) or 1))
+            frame = Frame(sizes={EVERYTHING: len(items)}, probabilities={EVERYTHING: chance})
+            self._add(rubric, pool[:count], "random", frame)
+
+    def by_hand(self, rubric: Rubric, items: Iterable[Item]) -> None:
+        """Known failures, to be served among the rest. One that chance has picked too stays there."""
+        picked = self._known(rubric).keys() | {
+            (subject(entry.item), unit(entry.item))
+            for sample in self.samples
+            if sample.criterion == rubric.name
+            for entry in sample.entries
+        }
+        self._add(rubric, [i for i in items if (subject(i), unit(i)) not in picked], "known-failure", None)
+
+    def dev_split(self) -> list[str]:
+        """The cases to put in the dev split, spread evenly over the strata. A case's split never changes."""
+        held_out, dev = self._book.held_out_cases(), set(self._book.dev_cases)
+        for sample in self.samples:
+            strata = sample.frame.strata() if sample.frame else {}
+            cases = {e.item.a.case_id: strata.get(unit(e.item), "") for e in sample.entries}
+            free = sorted(cases.keys() - held_out - dev)
+            wanted = min(len(free), max(0, round(DEV_SHARE * len(cases)) - len(cases.keys() & dev)))
+            self._rng.shuffle(free)
+            free.sort(key=cases.__getitem__)
+            start = self._rng.random()
+            dev |= {free[int((start + step) * len(free) / wanted)] for step in range(wanted)}
+            held_out |= cases.keys() - dev
+        return sorted(dev - self._book.dev_cases)
+
+    def _known(self, rubric: Rubric) -> dict[tuple[Subject, str], tuple[Entry, bool]]:
+        """What is drawn already from these very outputs, and whether as part of a probability sample."""
+        known: dict[tuple[Subject, str], tuple[Entry, bool]] = {}
+        for draw, sample in self._book.in_force(rubric):
+            same = {
+                name
+                for name, source in self._sources.items()
+                if name in draw.systems and draw.systems[name].population == source.population
+            }
+            for entry in sample.entries if draw.purpose != "gold" else ():
+                key = subject(entry.item), unit(entry.item)
+                if same.issuperset(key[0]) and (sample.frame is not None or key not in known):
+                    known[key] = entry, sample.frame is not None
+        return known
+
+    def _add(
+        self,
+        rubric: Rubric,
+        items: Sequence[Item],
+        drawn: Drawn,
+        frame: Frame | None,
+        runs: Mapping[str, float] | None = None,
+    ) -> None:
+        known = self._known(rubric)
+        entries = []
+        for item in items:
+            text = rubric.name, rubric.item_hash(item)
+            if (key := (subject(item), unit(item))) in known:
+                entry = known[key][0]
+            else:
+                first = Entry(task=new_task(), item=item, swapped=bool(item.b) and self._rng.random() < 0.5)
+                entry = replace(self._tasks.setdefault(text, first), item=item)
+            # A case's outputs follow each other, in no fixed order: half a draw then still compares systems.
+            place = uniform(self._seed, "place", unit(item)) + 1e-9 * self._rng.random()
+            entries.append(replace(entry, place=place, stands_for=(runs or {}).get(item.a.case_id, 1.0)))
+        if entries:
+            entries.sort(key=lambda entry: entry.place)
+            self.samples.append(
+                Sample(
+                    criterion=rubric.name,
+                    criterion_hash=rubric.criterion_hash,
+                    rubric=wording(rubric),
+                    drawn=drawn,
+                    entries=entries,
+                    frame=frame,
+                )
+            )
+
+
+def _one_run_each(outputs: Iterable[Output]) -> tuple[list[Output], dict[str, float]]:
+    """For each case, the outputs of a run that most systems have; and its number of runs, against the mean.
+
+    The choice is a fixed random one, so that every draw from these outputs has the same units.
+    """
+    cases: dict[str, dict[str, list[Output]]] = defaultdict(lambda: defaultdict(list))
+    for output in outputs:
+        cases[output.case_id][output.run].append(output)
+    chosen = [
+        max(runs.values(), key=lambda own: (len(own), uniform("run", own[0].case_id, own[0].run)))
+        for runs in cases.values()
+    ]
+    mean = sum(map(len, cases.values())) / (len(cases) or 1)
+    return list(chain.from_iterable(chosen)), {case: len(runs) / mean for case, runs in cases.items()}
+
+
+def _rare_verdicts(rubric: Rubric, marks: Marks) -> set[str]:
+    """The verdicts that get more than their share of labels: as a rule, the fails."""
+    counts = Counter(mark.verdict for own in marks.values() for mark in own.values())
+    del counts[UNGRADED]
+    if rubric.kind == "pairwise" or not counts:
+        return set()
+    return set(rubric.classes) - {counts.most_common(1)[0][0]}
+
+
+def _stratum(said: Sequence[Mark], rare: set[str]) -> str:
+    if len(said) <= 2:
+        return " / ".join(map(str, said))
+    split = " (split panel)" if any(mark.dissent for mark in said) else ""
+    return f"{sum(mark.verdict in rare for mark in said)} of {len(said)} {'/'.join(sorted(rare))}{split}"

@@ -1,0 +1,61 @@
+"""Finding what a row of a labels file speaks of, and naming the rows that speak of nothing."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from youden.errors import InputError
+from youden.labels.words import counted, some
+from youden.project.tables.labels import LabelRow
+from youden.records.estimates import Finding
+
+
+def systems_of(row: LabelRow) -> tuple[str, ...]:
+    return (row.system,) if row.system_b is None else (row.system, row.system_b)
+
+
+def run_of(row: LabelRow, runs: Collection[str]) -> str | None:
+    """Which of a case's runs was labelled. A row need not say where there is only one."""
+    if row.run in runs:
+        return row.run
+    if row.run or not runs:
+        return "" if list(runs) == [""] else None
+    if len(runs) > 1:
+        raise InputError(
+            f"{row.place}: case {row.case_id!r} has {len(runs)} runs ({some(sorted(runs))}), and the row "
+            "does not say which was labelled. Add a column `run`."
+        )
+    return next(iter(runs))
+
+
+def contradiction(place: str, earlier: str, rater: str, labels: Iterable[str]) -> InputError:
+    who = f"{rater!r} gave" if rater else "there is"
+    fix = "Keep one of the rows" if rater else "Keep one of the rows, or add a column `rater`"
+    return InputError(
+        f"{place}: {who} another label for the same item at {earlier} ({' and '.join(labels)}). {fix}."
+    )
+
+
+class Strays:
+    """The rows that were left out, by reason."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, list[str]] = defaultdict(list)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._names.values()))
+
+    def add(self, reason: str, name: str) -> None:
+        """`reason` goes on from "3 rows", as in "with no output"."""
+        self._names[reason].append(name)
+
+    def add_row(self, reason: str, row: LabelRow) -> None:
+        self.add(reason, f"{row.case_id} ({' and '.join(systems_of(row))}; {row.place.rpartition(', ')[2]})")
+
+    def describe(self) -> str:
+        return "; ".join(
+            f"{counted(len(names), 'row')} {why}: {some(names)}" for why, names in self._names.items()
+        )
+
+    def findings(self) -> list[Finding]:
+        message = f"Left out of the labels: {self.describe()}. If those should count, correct their names."
+        return [Finding("unmatched-labels", message)] if self else []

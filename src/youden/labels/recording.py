@@ -1,0 +1,99 @@
+"""Turning what a file says into new rows of the store, and telling what became of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from youden.errors import InputError
+from youden.labels.book import LabelBook
+from youden.labels.log import MAX_NAME, MAX_NOTE, Row
+from youden.labels.matching import contradiction
+from youden.labels.opinions import UNNAMED
+from youden.project.files import FORMAT
+from youden.project.tables.cells import fold
+from youden.records import clock
+from youden.records.estimates import Finding
+
+
+class Said(NamedTuple):
+    task: str
+    rater: str
+    label: str | None  # None is a skip
+    note: str
+    place: str
+
+
+@dataclass(frozen=True)
+class Voice:
+    """Whose labels a file holds."""
+
+    rater: str = ""  # of the rows that name none
+    adjudicates: bool = False
+    generated: bool = False
+
+
+class Imported(Struct, kw_only=True):
+    format: int = FORMAT
+    file: str
+    added: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    unmatched: int = 0
+    draw: str | None = None  # the record of the items that were in no draw yet
+    new_items: int = 0
+    disputes: int = 0  # open, among the file's items
+    findings: list[Finding] = []
+
+
+def new_rows(book: LabelBook, statements: Iterable[Said], voice: Voice, result: Imported) -> list[Row]:
+    """The rows that say something new, counted in `result`. The book's opinions then include them."""
+    spelt = {fold(name): name for name in book.raters}
+    firsts: dict[tuple[str, str], Said] = {}
+    for said in statements:
+        named = said.rater or voice.rater
+        if len(said.note) > MAX_NOTE or len(named) > MAX_NAME:
+            raise InputError(
+                f"{said.place} is over a limit: {MAX_NOTE:,} characters for a note, {MAX_NAME} for a rater's "
+                "name. Shorten it."
+            )
+        rater = spelt.setdefault(fold(named or UNNAMED), named or UNNAMED)
+        first = firsts.setdefault((said.task, rater), said)
+        if first.label != said.label:
+            raise contradiction(said.place, first.place, named, (first.label or "skip", said.label or "skip"))
+        if first is not said:
+            result.unchanged += 1
+    rows = []
+    at = clock.stamp()
+    for (task, rater), said in firsts.items():
+        opinions = book.opinions(task)
+        old = (opinions.rulings if voice.adjudicates else opinions.answers).get(rater)
+        if old and old.label == said.label and said.note in ("", old.note):
+            result.unchanged += 1
+            continue
+        result.changed += old is not None
+        result.added += old is None
+        rows.append(
+            Row(
+                format=FORMAT,
+                at=at,
+                task=task,
+                rater=rater,
+                action="skip" if said.label is None else "label",
+                label=said.label,
+                note=said.note,
+                adjudicates=voice.adjudicates,
+                imported=True,
+                generated=voice.generated,
+            )
+        )
+    if result.changed and any(row.rater == UNNAMED for row in rows):
+        message = (
+            "The file names no rater, so its labels replace those of earlier files that named none. If it is "
+            "a second rater's, import the first file again, and then this one with `--rater NAME`."
+        )
+        result.findings.append(Finding("rater-unnamed", message))
+    book.take_in(rows)
+    result.disputes = sum(book.opinions(task).disputed for task in {task for task, _ in firsts})
+    return rows
