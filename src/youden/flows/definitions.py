@@ -28,7 +28,7 @@ def evaluate(
         project: The folder that holds youden.toml.
         judge: A judge to use in place of the evaluation's own.
         sample: How many cases to judge, in place of the evaluation's own number.
-        batch: Whether to use the provider's batch API, which is half the price and can take a day.
+        batch: Use the batch API: half the price, and up to a day. Left alone, the evaluation decides.
         scheduled: Check the judge for drift first, as a scheduled run does.
     """
     return run_job(
@@ -72,6 +72,7 @@ def probe(
     judge: str | None = None,
     only: list[str] | None = None,
     items: Count = 200,
+    against: str | None = None,
 ) -> Any:
     """Test the judge for bias: position, length, self-preference, injection and repeatability.
 
@@ -81,8 +82,11 @@ def probe(
         judge: A judge to probe in place of the evaluation's own.
         only: The probes to run. Without it, all of them.
         items: How many items each probe uses.
+        against: A second judge, of another family, to measure self-preference against.
     """
-    return run_job("probe", evaluation, project, judge=judge, only=tuple(only or ()), items=items)
+    return run_job(
+        "probe", evaluation, project, judge=judge, only=tuple(only or ()), items=items, against=against
+    )
 
 
 FLOWS: dict[Job, Flow[..., Any]] = {

@@ -7,11 +7,11 @@ from youden.flows.definitions import FLOWS
 from youden.jobs.host import Job
 from youden.project.project import Project
 
-PROBES = ("position", "length", "self_preference", "injection", "repeatability")
-
 
 def form(job: Job, project: Project, evaluations: Sequence[str], *, scheduled: bool) -> dict[str, Any]:
     """A JSON schema, with the flow's own descriptions. `project` is left out: a folder can name any code."""
+    from youden.jobs.probe import NAMES as PROBES
+
     judges = sorted(path.stem for path in (project.root / "judges").glob("*.toml"))
     fields: dict[str, dict[str, Any]] = {
         "evaluation": {"type": "string", "enum": list(evaluations), "default": evaluations[0]},
@@ -22,7 +22,7 @@ def form(job: Job, project: Project, evaluations: Sequence[str], *, scheduled: b
         "items": {"type": "integer", "minimum": 1, "default": 200},
     }
     if judges:
-        fields["judge"] = {"type": "string", "enum": judges}
+        fields["judge"] = fields["against"] = {"type": "string", "enum": judges}
         fields["judges"] = {"type": "array", "items": fields["judge"]}
     if scheduled:
         fields["scheduled"] = {"type": "boolean", "default": True}

@@ -57,9 +57,9 @@ def final_state(job: Job, record: Any) -> State[Any]:
     result: Any
     if isinstance(record, Report):
         from youden.reports.result import Result
-        from youden.reports.story import conclusion
 
-        result, name, message = Result(record), _name_of(record), plain(conclusion(record))
+        result = Result(record)
+        name, message = _name_of(record), plain(result.conclusion)
     elif record.exit_code == Exit.FINE:
         return Completed(data=Summary(record))
     else:
