@@ -1,4 +1,4 @@
-"""The rows that the statistics produce. `slice` is a value of the column `slice_by`, or None for all cases."""
+"""The rows that the statistics produce. `slice` is a value of the column `slice_by`; None is all cases."""
 
 from typing import Literal
 
@@ -77,6 +77,7 @@ class Agreement(Struct, frozen=True, kw_only=True):
     criterion: str
     slice: str | None = None
     slice_by: str | None = None
+    system_b: str | None = None  # the other system, in a pair's row
     member: str | None = None  # one member of a panel; None for the criterion's judge itself
     labels: int = 0
     disputes: int = 0
@@ -88,6 +89,9 @@ class Agreement(Struct, frozen=True, kw_only=True):
     false_fail_rate: Estimate | None = None
     accuracy: Estimate | None = None
     expert_kappa: Estimate | None = None
+    kappa_gap: Estimate | None = None  # expert to expert, minus judge to a single expert
+    flip_rate: Estimate | None = None  # of the labelled pairs
+    expert_accuracy: Estimate | None = None  # the share of two experts' labels that agree
     alpha: Estimate | None = None  # Krippendorff's, judge with experts; ordinal for an ordinal criterion
     expert_alpha: Estimate | None = None
     classes: tuple[str, ...] = ()

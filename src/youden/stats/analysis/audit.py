@@ -1,0 +1,168 @@
+"""Findings about the judge: too weak, uneven between systems or slices, or a panel that errs together."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from math import log
+
+import numpy as np
+
+from youden.records.estimates import Finding
+from youden.records.figures import Agreement
+from youden.settings.statistics import StatisticsSettings
+from youden.stats.analysis.agreement import evidence
+from youden.stats.analysis.columns import UNGRADED, Labels
+from youden.stats.analysis.correction import errors_of
+from youden.stats.effective import tally
+from youden.stats.intervals import subtract
+from youden.stats.proportion import Share, share, z_score
+
+FALSE_ALARMS = 0.05  # for each kind of finding on one criterion, however many comparisons it takes
+USEFUL_J = 0.5
+FAIR_LABELS = 20
+_IMPROVE = "Look at its mistakes with `youden calibrate --dev`, or try another judge."
+
+
+def strength(criterion: str, rows: Sequence[Agreement]) -> Iterator[Finding]:
+    """From each system's row and the pooled one, which speaks only if the systems' own rows do not."""
+    own = [row for row in rows if row.system is not None]
+    chance = [row for row in own if _by_chance(row)] or [row for row in rows if _by_chance(row)]
+    weak = [row for row in own if row not in chance and row.youden and row.youden.value < USEFUL_J]
+    if chance:
+        yield Finding(
+            "no-better-than-chance",
+            f"On {criterion}, the labels show a judge that is no better than chance at telling good outputs "
+            f"from bad ones: {_youdens(chance)}. Do not rely on its raw rates. {_IMPROVE}",
+        )
+    if weak and all(row.system is not None for row in chance):
+        yield Finding(
+            "weak-judge",
+            f"On {criterion}, the judge is weak: {_youdens(weak)}, where 0 is guessing, 1 is perfect and "
+            f"{USEFUL_J} is the least that is useful. Its verdicts add little to the labels. {_IMPROVE}",
+        )
+
+
+def _by_chance(row: Agreement) -> bool:
+    if row.youden is None or row.youden.low > 0 or row.youden.value >= USEFUL_J:
+        return False
+    return row.youden.value <= 0 or row.labels >= FAIR_LABELS
+
+
+def _youdens(rows: Sequence[Agreement]) -> str:
+    parts = [
+        f"{j.value:.2f} ({j.low:.2f} to {j.high:.2f}) for {row.system or 'all systems'}, {row.labels} labels"
+        for row in rows
+        if (j := row.youden)
+    ]
+    return "Youden's J is " + "; ".join(parts)
+
+
+class _Gap:
+    """How the judge treats the good and the bad outputs of one group, against all the others'."""
+
+    def __init__(self, inside: Labels, outside: Labels, options: StatisticsSettings) -> None:
+        here, there = errors_of(inside, options), errors_of(outside, options)
+        self.good = here.good.limits(), there.good.limits()
+        self.bad = here.bad.limits(), there.bad.limits()
+        self.good_z = _z(*self.good) if here.good.m and there.good.m else 0.0
+        self.bad_z = _z(*self.bad) if here.bad.m and there.bad.m else 0.0
+
+
+def _z(first: Share, second: Share) -> float:
+    gap = subtract(first, second)
+    reach = gap.below if gap.value > 0 else gap.above
+    return z_score(0.95) * gap.value / reach if reach else 0.0
+
+
+def unequal_treatment(
+    criterion: str, systems: Sequence[str], labels: Labels, options: StatisticsSettings
+) -> Iterator[Finding]:
+    """Each system against the others together; of two, the second against the first."""
+    labels = evidence(labels).graded()
+    present = [int(code) for code in np.unique(labels.system) if code >= 0]
+    tested = present[1:] if len(present) <= 2 else present
+    for code in tested:
+        gap = _Gap(labels.where(labels.system == code), labels.where(labels.system != code), options)
+        if gap.good_z**2 + gap.bad_z**2 <= -2 * log(FALSE_ALARMS / len(tested)):  # chi-square, two degrees
+            continue
+        system, others = systems[code], systems[present[0]] if len(present) == 2 else "the other systems"
+        (bad, bad_others), (good, good_others) = gap.bad, gap.good
+        if len(present) == 2 and gap.good_z + gap.bad_z < 0:
+            system, others, bad, bad_others, good, good_others = (
+                others,
+                system,
+                bad_others,
+                bad,
+                good_others,
+                good,
+            )
+        manner = (
+            "more lenient towards" if len(present) == 2 or gap.good_z + gap.bad_z > 0 else "stricter with"
+        )
+        if gap.good_z * gap.bad_z < 0 and min(abs(gap.good_z), abs(gap.bad_z)) > 1:
+            manner = "more accurate on" if good.value > good_others.value else "less accurate on"
+        figures = [
+            f"{own.value:.0%} of its {kind} outputs (against {other.value:.0%})"
+            for kind, own, other, z in (
+                ("bad", bad, bad_others, gap.bad_z),
+                ("good", good, good_others, gap.good_z),
+            )
+            if z
+        ]
+        yield Finding(
+            "unequal-treatment",
+            f"On {criterion}, the judge does not treat the systems alike. It is {manner} {system} than "
+            f"{others}: it passes {' and '.join(figures)}. Compare systems on corrected figures only.",
+        )
+
+
+def weak_slices(
+    criterion: str, slices: Mapping[str, Sequence[str]], labels: Labels, options: StatisticsSettings
+) -> Iterator[Finding]:
+    labels = evidence(labels).graded()
+    groups = [
+        (column, values[code], labels.slices[:, place] == code)
+        for place, (column, values) in enumerate(slices.items())
+        for code, count in zip(*np.unique(labels.slices[:, place], return_counts=True), strict=True)
+        if code >= 0 and 3 <= count < len(labels)
+    ]
+    for column, value, inside in groups:
+        gap = _Gap(labels.where(inside), labels.where(~inside), options)
+        clear = z_score(1 - FALSE_ALARMS / len(groups))  # one-sided, for two error rates in each slice
+        faults = []
+        if gap.bad_z > clear:
+            faults.append(f"passes {gap.bad[0].value:.0%} of bad outputs ({gap.bad[1].value:.0%} elsewhere)")
+        if -gap.good_z > clear:
+            here, elsewhere = (1 - part.value for part in gap.good)
+            faults.append(f"fails {here:.0%} of good outputs ({elsewhere:.0%} elsewhere)")
+        if faults:
+            yield Finding(
+                "weak-slice",
+                f"On {criterion}, the judge is clearly worse where {column} is {value}: it "
+                f"{' and '.join(faults)}. Trust only corrected figures there. {_IMPROVE}",
+            )
+
+
+def shared_errors(criterion: str, members: Sequence[str], labels: Labels) -> Iterator[Finding]:
+    """Members that are wrong together more often than their own error rates on each class explain."""
+    labels = evidence(labels)
+    couples = list(combinations(range(len(members)), 2))
+    for first, second in couples:
+        both = labels.where(~labels.disputed & (labels.members[:, [first, second]] != UNGRADED).all(axis=1))
+        if not len(both):
+            continue
+        weights, kind = both.pooled_weights(), both.value.astype(int)
+        lead, follow = both.members[:, first] != kind, both.members[:, second] != kind
+        if not lead.any():
+            continue
+        by_class = np.bincount(kind, weights * follow, 2) / np.maximum(np.bincount(kind, weights, 2), 1e-12)
+        expected = float(np.average(by_class[kind[lead]], weights=weights[lead]))
+        together = share(
+            *tally(follow[lead], weights[lead], both.case[lead]), 1 - FALSE_ALARMS / len(couples)
+        )
+        if together.low > expected:
+            yield Finding(
+                "shared-errors",
+                f"On {criterion}, panel members share their errors: when {members[first]} is wrong, "
+                f"{members[second]} is wrong too {together.value:.0%} of the time, against {expected:.0%} if "
+                "they erred independently. A vote cannot remove such errors: try a member of another family.",
+            )

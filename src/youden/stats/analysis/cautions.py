@@ -1,0 +1,85 @@
+"""Findings about the figures themselves: what correction changed, and what they had to leave out."""
+
+from collections.abc import Iterator, Sequence
+
+from youden.records.estimates import Estimate, Finding
+from youden.records.figures import Difference, Rate
+
+MISQUOTES = 0.1
+
+
+def ungraded(rates: Sequence[Rate], limit: float) -> Iterator[Finding]:
+    for rate in rates:
+        if not rate.ungraded:
+            continue
+        total = rate.graded + rate.ungraded
+        message = (
+            f"On {rate.criterion}, {rate.ungraded:,} of {rate.system}'s {total:,} outputs are ungraded. "
+            f"With them, its raw rate could be from {rate.worst_case:.1%} to {rate.best_case:.1%}."
+        )
+        if is_over(rate, limit):
+            fix = f"That is more than the {limit:.0%} allowed (`max_ungraded`): fix the cause and run again."
+            yield Finding("too-many-ungraded", f"{message} {fix}")
+        else:
+            yield Finding("ungraded", f"{message} Running again asks the judge again.", "note")
+
+
+def is_over(rate: Rate, limit: float) -> bool:
+    return rate.ungraded > 0 and rate.ungraded / (rate.graded + rate.ungraded) > limit
+
+
+def disputes(criterion: str, rates: Sequence[Rate]) -> Iterator[Finding]:
+    if count := sum(rate.disputes for rate in rates):
+        yield Finding(
+            "open-disputes",
+            f"On {criterion}, experts disagree on {count:,} of the labelled outputs. The intervals allow for "
+            "either answer, so adjudicating will narrow them: `youden labels serve`.",
+            "note",
+        )
+
+
+def misquotes(criterion: str, rates: Sequence[Rate]) -> Iterator[Finding]:
+    if found := [
+        f"{r.quotes_missing:.0%} for {r.system}" for r in rates if (r.quotes_missing or 0) > MISQUOTES
+    ]:
+        yield Finding(
+            "quotes-missing",
+            f"On {criterion}, many of the judge's quotes are not in the text that it judged "
+            f"({', '.join(found)}). Read some of its explanations before trusting them.",
+        )
+
+
+def about_difference(row: Difference) -> Iterator[Finding]:
+    if row.raw and (row.baseline_lost or row.system_lost):
+        yield Finding(
+            "cases-lost",
+            f"On {row.criterion}, {row.system} and {row.baseline} are compared on the {row.cases:,} cases "
+            f"graded for both, which leaves out {row.baseline_lost:,} of {row.baseline}'s and "
+            f"{row.system_lost:,} of {row.system}'s. Check that those are not the hard ones.",
+            "note",
+        )
+    if row.raw is None or row.corrected is None or (sign := _sign(row.raw)) in (0, _sign(row.corrected)):
+        return
+    winner, loser = (row.system, row.baseline) if sign > 0 else (row.baseline, row.system)
+    lead = abs(row.raw.value) * 100
+    opening = f"On {row.criterion}, the judge puts {winner} ahead of {loser} by {lead:.1f} points."
+    low, high = sorted((sign * row.corrected.low * 100, sign * row.corrected.high * 100))
+    if _sign(row.corrected):
+        yield Finding(
+            "winner-reversed",
+            f"{opening} Corrected, the order is reversed: {loser} is ahead by {-high:.1f} to {-low:.1f} "
+            "points. Go by the corrected figure.",
+        )
+        return
+    advice = "Do not count on that lead."
+    if more := row.more_labels:
+        advice = f"About {more:,} more labels would be likely to settle it: `youden labels draw`."
+    yield Finding(
+        "winner-removed",
+        f"{opening} Corrected, there is no reliable difference: {winner}'s lead is between {low:+.1f} and "
+        f"{high:+.1f} points. {advice}",
+    )
+
+
+def _sign(estimate: Estimate) -> int:
+    return (estimate.low > 0) - (estimate.high < 0)

@@ -1,0 +1,74 @@
+"""What each way of estimating is called, and what it takes on trust, in the words of the report."""
+
+from typing import NamedTuple
+
+from youden.records.estimates import Estimate
+from youden.stats.proportion import Share
+
+
+class Method(NamedTuple):
+    name: str
+    assumption: str
+
+    def of(self, share: Share) -> Estimate:
+        return Estimate(float(share.value), float(share.low), float(share.high), self.name, self.assumption)
+
+    def also(self, sentence: str, when: bool = True) -> "Method":
+        if not when or sentence in self.assumption:
+            return self
+        return Method(self.name, f"{self.assumption} {sentence}")
+
+
+JUDGE = Method("judge's verdicts", "Takes the judge at its word: its errors are not allowed for.")
+JUDGE_PAIRED = Method(
+    "judge's verdicts, paired by case", "Takes the judge at its word: its errors are not allowed for."
+)
+EXACT = Method("exact check", "The check is declared free of error.")
+STRATIFIED = Method(
+    "post-stratified on the verdict",
+    "The labelled outputs were drawn by chance from these outputs. Nothing is assumed about the judge.",
+)
+BY_VOTES = Method("post-stratified on the panel's votes", STRATIFIED.assumption)
+LABELS_ALONE = Method("expert labels alone", "The labelled outputs were drawn by chance from these outputs.")
+CARRIED = Method(
+    "Rogan-Gladen",
+    "The judge passes good and bad outputs here as often as it did among this system's labelled outputs.",
+)
+BORROWED = Method(
+    "Rogan-Gladen, shared error rates",
+    "The judge errs alike on every system: its error rates are borrowed from all systems' labels together.",
+)
+BOOTSTRAP = "Rogan-Gladen bootstrap"
+TOO_NARROW = "This interval is too narrow where the labels show few judge errors."
+SIGNED = Method(
+    "paired labels, stratified on the verdicts",
+    "The cases labelled for both systems were drawn by chance. The judge may favour either system.",
+)
+SIGNED_ALONE = Method(
+    "paired expert labels alone", "The cases labelled for both systems were drawn by chance."
+)
+UNCHANGED = Method(
+    "identical outputs",
+    "Nearly all outputs are identical. The interval allows for every other one being better, or worse.",
+)
+AGREEMENT = Method(
+    "judge against expert labels", "The experts are right, and the labelled outputs are typical."
+)
+AGREEMENT_UNKNOWN = Method(
+    AGREEMENT.name,
+    "How these outputs were chosen is not known. The figure holds elsewhere only if they are typical.",
+)
+EXPERTS = Method("two experts' labels", "The outputs that two experts labelled are typical.")
+
+DISPUTES = "The interval allows for the open disputes going either way."
+UNGRADED = "The interval allows for the ungraded outputs being all good, or all bad."
+IDENTICAL = "Identical outputs differ by exactly zero."
+REWEIGHTED = "Good and bad outputs are weighted to the corrected pass rate."
+AS_LABELLED = "Good and bad outputs are mixed as in the labelled set, which was chosen by label."
+
+
+def separately(first: Method, second: Method) -> Method:
+    """A difference between two rates that were each corrected in their own way."""
+    names = " and ".join(dict.fromkeys((first.name, second.name)))
+    sentences = f"{first.assumption} {second.assumption}".removesuffix(".").split(". ")
+    return Method(f"each system corrected apart ({names})", ". ".join(dict.fromkeys(sentences)) + ".")
