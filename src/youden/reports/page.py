@@ -98,7 +98,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters |= {"prose": _prose, "short": short}
-    environment.globals["numbers"] = numbers
+    environment.globals |= {"numbers": numbers, "whose": judge.whose}
     environment.tests["block"] = lambda block, kind: type(block).__name__ == kind
     return environment
 

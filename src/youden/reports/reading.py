@@ -13,6 +13,8 @@ from youden.records.report import Report
 from youden.records.standing import Standing
 
 _WORST_FIRST = ("fail", "inconclusive", "pass")
+_NEAR_CHANCE = 0.25
+_FAIR_LABELS = 20
 
 
 class Sliced(Protocol):
@@ -116,11 +118,12 @@ def chance_judges(report: Report) -> list[Agreement]:
         if row.member is None and (skill := row.youden or row.kappa):
             rows.setdefault(row.criterion, []).append((row, skill))
     # A good judge with few labels has an interval that reaches zero too, but not a figure that is near it.
-    return [
+    largest = (
         max((row for row, _ in measured), key=lambda row: row.labels)
         for measured in rows.values()
-        if all(skill.low <= 0 and skill.value < 0.2 for _, skill in measured)
-    ]
+        if all(skill.low <= 0 and skill.value < _NEAR_CHANCE for _, skill in measured)
+    )
+    return [row for row in largest if row.labels >= _FAIR_LABELS]
 
 
 def rejected(report: Report) -> list[Standing]:

@@ -92,7 +92,7 @@ def _checks(report: Report, sheet: Sheet) -> Iterator[tuple[str, list[Block]]]:
         sheet.table(
             {
                 "Criterion": short(row.criterion) if several else "",
-                "System": short(row.system or "all"),
+                "System": judge.whose(row),
                 "Labels": f"{row.labels:,}",
                 "False passes": whole(row.false_pass_rate) if row.false_pass_rate else "",
                 "Kappa": numbers.score(row.kappa),

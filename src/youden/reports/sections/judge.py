@@ -41,10 +41,13 @@ def measures(sheet: Sheet, rows: Sequence[Agreement]) -> list[Block]:
             "Sensitivity": sheet.figure(row.sensitivity, numbers.rate),
             "Specificity": sheet.figure(row.specificity, numbers.rate),
             "Alpha": sheet.figure(row.alpha, numbers.score),
+            "Flips": sheet.figure(row.flip_rate, numbers.rate),
+            "Agreement among experts": sheet.figure(row.expert_accuracy, numbers.rate),
             "Alpha among experts": sheet.figure(row.expert_alpha, numbers.score),
+            "Kappa gap to the experts": sheet.figure(row.kappa_gap, numbers.score),
         }
         for row in rows
-        if row.accuracy or row.sensitivity or row.specificity or row.alpha or row.expert_alpha
+        if row.accuracy or row.sensitivity or row.specificity or row.alpha or row.expert_accuracy
     )
 
 
@@ -56,7 +59,7 @@ def matrices(rows: Sequence[Agreement], limit: int) -> list[Agreement]:
 
 
 def confusion(row: Agreement) -> Table:
-    corner = f"{short(row.criterion)}, {short(row.system or 'all systems')}"
+    corner = f"{short(row.criterion)}, {whose(row)}"
     return Table(
         [corner, *(f"Experts: {short(name)}" for name in row.classes)],
         [
@@ -99,6 +102,7 @@ def probes(sheet: Sheet, rows: Sequence[Probe]) -> list[Block]:
             "Criterion": short(row.criterion),
             "Result": "flagged" if row.flagged else "not flagged" if row.effect else "does not apply",
             "Effect": sheet.figure(row.effect, numbers.rate),
+            "Flips": sheet.figure(row.flips, numbers.rate) + sheet.mark(row.flips_warning),
             "Items": tally(row.items),
             "What it means": short(row.message, 700),
             "Probed": " ".join(
@@ -114,9 +118,13 @@ def probes(sheet: Sheet, rows: Sequence[Probe]) -> list[Block]:
     )
 
 
+def whose(row: Agreement) -> str:
+    return " against ".join(short(system) for system in (row.system or "all systems", row.system_b) if system)
+
+
 def _subject(row: Agreement) -> dict[str, str]:
     return {
         **place(row),
-        "System": short(row.system or "all systems"),
+        "System": whose(row),
         "Panel member": short(row.member or ""),
     }

@@ -1,0 +1,92 @@
+"""A run's verdicts as one table, a row at a time."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from youden.errors import InputError
+from youden.project.files import replacing
+from youden.project.runs import Run
+from youden.records.text import plain
+
+Cell = str | bool | None
+
+# The first are those of a verdicts file, so that `youden correct` and a recorded judge can read it back.
+_KEYS = ("case_id", "run", "system", "system_a", "system_b", "criterion", "verdict", "judge", "order")
+_DETAILS = ("slot", "flipped", "reason", "evidence", "quote_found", "explanation", "reply", "votes")
+_ORIGIN = ("model", "request_id", "cached")
+_TEXTS = ("input", "output", "output_b")
+_FLAGS = ("flipped", "quote_found", "cached")
+_BATCH = 5000
+
+# A spreadsheet that expects semicolons or tabs starts a cell after each of those, and after a line break.
+_FORMULA = re.compile(r"^(?=\s*[-+=@＝＋－＠])|(?<=[;\t\n])(?=\"*(?:[+=@]|-\S))")
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+
+
+def export(run: Run, path: Path, *, text: bool = False) -> int:
+    """Write CSV or Parquet, by the name's ending, and return the number of rows."""
+    write = {".csv": _write_csv, ".parquet": _write_parquet}.get(path.suffix.lower())
+    if write is None:
+        raise InputError(f"{path} is neither a .csv nor a .parquet file. End its name in one of those.")
+    own = (*_KEYS, *_DETAILS, *_ORIGIN, *(_TEXTS if text else ()))
+    slices = [column for column in run.settings.slices if column not in own]
+    with replacing(path) as file:
+        return write(file, [*own, *slices], _rows(run, slices, text))
+
+
+def _rows(run: Run, slices: list[str], text: bool) -> Iterator[list[Cell]]:
+    wanted = ["input", "output", *slices] if text else slices
+    known = (
+        {(o.system, o.case_id, o.run): tuple(map(o.column, wanted)) for o in run.outputs()} if wanted else {}
+    )
+    for v in run.verdicts():
+        systems = (v.system, None, None) if v.system_b is None else (None, v.system, v.system_b)
+        votes = " ".join(vote or "ungraded" for vote in v.votes)
+        more: list[Cell] = list(known[v.system, v.case_id, v.run]) if wanted else []
+        if text:
+            more.insert(2, v.system_b and known[v.system_b, v.case_id, v.run][1])
+        yield [
+            *(v.case_id, v.run or None, *systems, v.criterion, v.verdict, v.judge, v.order),
+            *(v.slot, v.flipped, v.reason, v.evidence, v.quote_found, v.explanation, v.reply, votes or None),
+            *(v.model, v.request_id, v.cached, *more),
+        ]
+
+
+def _write_csv(file: BinaryIO, columns: list[str], rows: Iterator[list[Cell]]) -> int:
+    # Without the byte-order mark, Excel takes the file for a legacy encoding.
+    text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
+    writer = csv.writer(text)
+    writer.writerow(map(_inert, columns))
+    count = 0
+    for row in rows:
+        writer.writerow(map(_inert, row))
+        count += 1
+    text.detach()
+    return count
+
+
+def _inert(cell: Cell) -> str:
+    if not isinstance(cell, str):
+        return "" if cell is None else str(cell).lower()
+    return cell if _NUMBER.fullmatch(cell) else _FORMULA.sub("'", plain(cell))
+
+
+def _write_parquet(file: BinaryIO, columns: list[str], rows: Iterator[list[Cell]]) -> int:
+    """No program runs a Parquet cell, so the text is kept exactly."""
+    import pyarrow
+    from pyarrow import parquet
+
+    schema = pyarrow.schema(
+        [(name, pyarrow.bool_() if name in _FLAGS else pyarrow.string()) for name in columns]
+    )
+    count = 0
+    with parquet.ParquetWriter(file, schema) as writer:
+        while batch := list(islice(rows, _BATCH)):
+            writer.write_table(pyarrow.table(list(zip(*batch, strict=True)), schema=schema))
+            count += len(batch)
+    return count
