@@ -73,7 +73,10 @@ class Fault:
             return {"error": error}
         kind = {400: "invalid_request_error", 402: "billing_error", 429: "rate_limit_error"}.get(self.status)
         error = {"type": kind or "api_error", "message": self.message}
-        return {"type": "error", "error": error | ({"error_code": self.code} if self.code else {})}
+        return {
+            "type": "error",
+            "error": error | ({"details": {"error_code": self.code}} if self.code else {}),
+        }
 
 
 class MockProvider:

@@ -35,3 +35,33 @@ class Cost(Struct, frozen=True, kw_only=True):
     dollars: float | None = None
     saved_tokens: int = 0
     saved_dollars: float | None = None
+
+
+class JudgeQuote(Struct, frozen=True, kw_only=True):
+    """What one model would be asked. Tokens and dollars are estimates, for the calls to be made."""
+
+    judge: str
+    model: str
+    calls: Calls
+    input_tokens: int
+    output_tokens: int
+    dollars: float | None
+    dollars_uncached: float | None  # if nothing were in the cache
+
+
+class Quote(Struct, frozen=True, kw_only=True):
+    """What some work would cost: the sums over `judges`. Judges that are no model cost nothing."""
+
+    calls: Calls
+    input_tokens: int
+    output_tokens: int
+    dollars: float | None
+    dollars_uncached: float | None
+    judges: list[JudgeQuote]
+    sample_prompt: str | None = None
+    batch: bool = False
+    evaluation: str | None = None
+    to_generate: int = 0  # outputs that do not exist yet
+    runs_per_month: float | None = None
+    monthly_dollars: float | None = None  # if every output is new at every scheduled run
+    notes: list[str] = []

@@ -1,17 +1,73 @@
 """A model behind an API: a judge, or a system that generates outputs."""
 
-from typing import Any, Literal
+import json
+import re
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, model_validator
 
 from youden.settings.base import Count, Settings, Text
+
+Positive = Annotated[float, Field(gt=0)]
+PerMillion = Annotated[float, Field(ge=0)]
+
+
+def checked_url(url: str) -> str:
+    """Its messages leave the address out, since it can hold a password."""
+    url = url.strip()
+    try:
+        parts = urlsplit(url)
+        whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        whole = False
+    if not whole or " " in url or not url.isprintable():
+        raise ValueError('this is no web address. Write one such as "http://127.0.0.1:8080/v1"')
+    if found := re.search(r"/(chat/completions|v1/messages)/?$", parts.path):
+        raise ValueError(f"remove /{found[1]} from its end: that is added to each call")
+    return url
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or re.search(r"[a-z][A-Za-z0-9]{23}", name):
+        raise ValueError('give the name of an environment variable, such as "MY_KEY", never the key itself')
+    return name
+
+
+def _sendable(parameters: dict[str, Any]) -> dict[str, Any]:
+    for name in ("model", "messages", "system", "stream"):
+        if name in parameters:
+            raise ValueError(f"`{name}` is not a parameter that can be set here. Remove it")
+    try:
+        json.dumps(parameters, allow_nan=False)
+    except (TypeError, ValueError):
+        raise ValueError("JSON has no dates, inf or nan. Put such a value in quotes") from None
+    return parameters
 
 
 class Endpoint(Settings):
     provider: Literal["openai", "anthropic"]
     model: Text
-    base_url: Text | None = None
-    api_key_env: Text | None = None
-    concurrency: Count = 16
-    parameters: dict[str, Any] = {}
+    base_url: Annotated[str, AfterValidator(checked_url)] | None = None
+    api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
+    parameters: Annotated[dict[str, Any], AfterValidator(_sendable)] = {}
+    concurrency: Annotated[int, Field(ge=1, le=1000)] = 16
+    requests_per_minute: Positive | None = None
+    tokens_per_minute: Positive | None = None
+    timeout: Positive = 120  # seconds for one attempt, from connecting to the last byte
+    retries: Annotated[int, Field(ge=0, le=100)] = 8
+    outage_after: Positive = 30  # seconds of nothing but failures
+    max_item_chars: Count = 2_000_000
+    prompt_caching: bool | None = None  # by default, wherever the provider is known to take the mark
+
+
+class PriceSettings(Settings):
+    """Dollars for a million tokens."""
+
+    input: PerMillion
+    output: PerMillion
+    cached_input: PerMillion | None = None
+    cache_write: PerMillion | None = None
 
 
 class ModelJudgeSettings(Endpoint):
@@ -19,8 +75,25 @@ class ModelJudgeSettings(Endpoint):
     revision: int = 0
     allow_alias: bool = False
     family: Text | None = None
+    strict_schema: bool = True
+    batch_size: Count | None = None
+    price: PriceSettings | None = None
+
+    @model_validator(mode="after")
+    def _leaves_the_reply_alone(self) -> Self:
+        output_config = self.parameters.get("output_config", {})
+        if not isinstance(output_config, dict):
+            raise ValueError('`parameters.output_config` is a table. Write it as { effort = "low" }')
+        if self.strict_schema and ("response_format" in self.parameters or "format" in output_config):
+            raise ValueError(
+                "`parameters` sets the reply's format, which would replace the verdict's schema. "
+                "Remove that, or set strict_schema = false"
+            )
+        if "fallbacks" in self.parameters:
+            raise ValueError("`parameters.fallbacks` lets another model answer for the judge. Remove it")
+        return self
 
 
 class Budget(Settings):
     calls: Count | None = None
-    dollars: float | None = None
+    dollars: Positive | None = None

@@ -1,0 +1,221 @@
+"""One judge's misses, sent in batches round after round until each has an answer."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from youden.errors import InputError
+from youden.judges import prompt
+from youden.judges.answers import Answers
+from youden.judges.asks import Ask
+from youden.judges.batching.journal import Journal, Part, Submission, custom_id
+from youden.judges.calling.backlog import over_limit
+from youden.judges.calling.messages import AttemptError, Reply, Trouble, failed
+from youden.judges.calling.pace import backoff
+from youden.judges.calling.target import Target
+from youden.judges.ledger import Ledger
+from youden.judges.questions import Questions, judged_texts
+from youden.settings.endpoint import ModelJudgeSettings
+
+if TYPE_CHECKING:
+    from youden.judges.batching.courier import Courier, Delivery
+
+_TRIAL_ITEMS = 3
+
+
+class Batcher:
+    def __init__(
+        self,
+        folder: Path,
+        target: Target,
+        settings: ModelJudgeSettings,
+        questions: Questions,
+        answers: Answers,
+        ledger: Ledger,
+        say: Callable[[str], None],
+    ) -> None:
+        self._journal = Journal(folder)
+        self._target = target
+        self._questions = questions
+        self._answers = answers
+        self._ledger = ledger
+        self._say = say
+        self._size = settings.batch_size
+        self._one_at_a_time = False
+        self._tried = False
+        self._failures: Counter[str] = Counter()
+        self._failed_sends = 0
+        self._reserved: dict[str, float] = {}
+        self._opened: Courier | None = None
+        self._turn = asyncio.Lock()
+
+    @cached_property
+    def _sent_before(self) -> set[str]:
+        return {key for submission in self._journal.read() for key in submission.keys}
+
+    def awaits(self, misses: Mapping[str, Ask]) -> bool:
+        """Whether an earlier job has sent any of these in a batch."""
+        return not self._sent_before.isdisjoint(misses)
+
+    async def pick_up(self, misses: Mapping[str, Ask]) -> None:
+        """Wait for the batches that hold any of these: they are paid for whether collected or not."""
+        async with self._turn:
+            if self.awaits(misses) and not self._ledger.purse.stopped:
+                with self._explained():
+                    await self._collect(misses)
+
+    async def fetch(
+        self, wanted: Mapping[str, Ask], ask_directly: Callable[[str], Awaitable[object]]
+    ) -> None:
+        async with self._turn:
+            with self._explained():
+                while wanted := self._unanswered(wanted):
+                    sent = {key for submission in self._journal.read() for key in submission.keys}
+                    unsent = {key: ask for key, ask in wanted.items() if key not in sent}
+                    if unsent and not self._tried:
+                        await self._trial(unsent, ask_directly)
+                        continue
+                    if not (self._one_at_a_time and len(unsent) < len(wanted)):
+                        await self._send(unsent)
+                    if not await self._collect(wanted) and self._ledger.purse.stopped:
+                        return
+
+    async def close(self) -> None:
+        if self._opened:
+            await self._opened.close()
+
+    @property
+    def _courier(self) -> "Courier":
+        from youden.judges.batching.courier import Courier  # most runs never need it
+
+        self._opened = self._opened or Courier(self._journal, self._target, self._say)
+        return self._opened
+
+    def _unanswered(self, asks: Mapping[str, Ask]) -> dict[str, Ask]:
+        entries = self._answers.find(list(asks))
+        return {key: ask for (key, ask), entry in zip(asks.items(), entries, strict=True) if entry is None}
+
+    async def _trial(
+        self, unsent: Mapping[str, Ask], ask_directly: Callable[[str], Awaitable[object]]
+    ) -> None:
+        """A batch's parameters are checked only hours after it is sent."""
+        self._tried = True
+        keys, before = list(unsent), self._ledger.usage
+        for key in keys[:: -(-len(keys) // _TRIAL_ITEMS)]:
+            await ask_directly(key)
+            if self._ledger.usage != before or self._ledger.unreported:
+                return
+
+    async def _send(self, unsent: Mapping[str, Ask]) -> None:
+        for lines, keys in self._packed(unsent):
+            parts: dict[tuple[str, ...], list[str]] = {}
+            for key in keys:
+                parts.setdefault(prompt.choices(unsent[key].rubric), []).append(key)
+            try:
+                await self._courier.send(lines, [Part(*part) for part in parts.items()])
+            except AttemptError as error:
+                self._failed_sends += 1
+                passing = error.trouble in (Trouble.TRANSIENT, Trouble.THROTTLED, Trouble.UNREACHABLE)
+                if not passing or self._failed_sends > self._target.endpoint.retries:
+                    raise
+                await asyncio.sleep(backoff(self._failed_sends, error.wait))
+                return
+            if self._one_at_a_time:
+                return
+
+    def _packed(self, unsent: Mapping[str, Ask]) -> Iterator[tuple[list[bytes], list[str]]]:
+        """Batches within the provider's limits, and within the budget."""
+        api = self._courier.api
+        most = min(api.most_requests, self._size or api.most_requests)
+        lines: list[bytes] = []
+        keys: list[str] = []
+        size = 0
+        for key, ask in unsent.items():
+            request = self._questions.request(ask)
+            if refusal := over_limit(request, self._target):
+                self._answers.note(key, refusal, (), ())
+                continue
+            if self._ledger.purse.stopped:
+                return
+            if key not in self._reserved:
+                if (amount := self._ledger.reserve(request, batch=True)) is None:
+                    if not self._reserved:
+                        self._ledger.stop()
+                    break
+                self._reserved[key] = amount
+            line = api.line(custom_id(key), request)
+            if lines and (len(lines) == most or size + len(line) > api.most_bytes):
+                yield lines, keys
+                lines, keys, size = [], [], 0
+            lines.append(line)
+            keys.append(key)
+            size += len(line) + 1
+        if lines:
+            yield lines, keys
+
+    async def _collect(self, wanted: Mapping[str, Ask]) -> bool:
+        """Store the results of every batch that has ended, and wait for those that hold something wanted."""
+        any_wanted = False
+        for submission in self._journal.read():
+            needed = not wanted.keys().isdisjoint(submission.keys)
+            any_wanted |= needed
+            if delivery := await self._courier.collect(submission, wait=needed):
+                self._store(submission, delivery, wanted)
+        return any_wanted
+
+    def _store(self, submission: Submission, delivery: "Delivery", wanted: Mapping[str, Ask]) -> None:
+        results, progress = delivery
+        keys = submission.keys
+        lost = AttemptError(Trouble.TRANSIENT, progress.failure or "the batch has no result for this request")
+        if progress.too_big and len(keys) > 1:
+            self._size, self._one_at_a_time = len(keys) // 2, True
+        else:
+            # A job that was killed between storing and removing the file leaves results to be read twice.
+            known = {key for key, entry in zip(keys, self._answers.find(keys), strict=True) if entry}
+            for part in submission.parts:
+                for key in part.keys:
+                    if key not in known and (reply := self._final(key, results.get(custom_id(key), lost))):
+                        if key not in self._reserved:
+                            self._ledger.purse.calls += 1
+                        self._ledger.settle(self._reserved.pop(key, 0), reply, batch=True)
+                        texts = judged_texts(wanted[key]) if key in wanted else ()
+                        self._answers.note(key, reply, part.choices, texts, batch=True)
+            self._answers.save()
+        self._journal.remove(submission)
+        self._sent_before.difference_update(keys)
+
+    def _final(self, key: str, result: Reply | AttemptError) -> Reply | None:
+        """None if the request is to be sent again."""
+        if isinstance(result, Reply):
+            return result
+        if result.usage:
+            self._ledger.charge(result.usage, batch=True)
+        if result.trouble is Trouble.BILLING:
+            self._ledger.stop(self._target.billing_stop(str(result)))
+            return None
+        if result.trouble in (Trouble.SETUP, Trouble.ITEM, Trouble.REJECTED):
+            return failed("rejected", str(result))
+        self._failures[key] += 1
+        return failed("error", str(result)) if self._failures[key] > self._target.endpoint.retries else None
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        target = self._target
+        try:
+            yield
+        except AttemptError as error:
+            if error.trouble is Trouble.BILLING:
+                self._ledger.stop(target.billing_stop(str(error)))
+            elif error.status in (404, 405, 501):
+                raise InputError(
+                    f"{target.where}: {target.address} has no batch API ({error}). "
+                    "Run without --batch, and without `batch` in youden.toml."
+                ) from None
+            elif error.trouble in (Trouble.SETUP, Trouble.ITEM, Trouble.REJECTED):
+                raise target.setup_error(str(error), error.status) from None
+            else:
+                self._ledger.stop(target.outage_stop(str(error)))

@@ -1,0 +1,1 @@
+"""Getting replies out of an endpoint: pacing, retries, and knowing when to stop."""

@@ -1,0 +1,163 @@
+"""One continuous window of calls to one endpoint."""
+
+import asyncio
+import random
+from collections import deque
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from youden.judges.calling import health, pace
+from youden.judges.calling.backlog import Backlog, Job, Meter, T
+from youden.judges.calling.messages import NOT_ASKED, AttemptError, Reply, Request, Trouble, Usage, failed
+from youden.judges.calling.target import Target
+from youden.judges.providers.connection import Connection
+from youden.judges.providers.wires import wire_for
+
+
+class Caller(Backlog[T]):
+    def __init__(
+        self,
+        target: Target,
+        request_of: Callable[[T], Request],
+        on_reply: Callable[[T, Reply], None],
+        meter: Meter | None = None,
+        *,
+        trial: bool = True,
+        worked_before: bool = False,
+    ) -> None:
+        super().__init__(target, request_of, on_reply, meter)
+        self._wire = wire_for(target)
+        self._connection = Connection(target)
+        self._pace = pace.Pace(target.endpoint)
+        self._health = health.Health(target.endpoint.outage_after, trial=trial, worked_before=worked_before)
+        self._resting: dict[int, tuple[Job[T], asyncio.TimerHandle]] = {}  # they hold no place in the window
+        self._rested: deque[Job[T]] = deque()
+        self._alarm: asyncio.TimerHandle | None = None
+        self._last_start = 0.0
+
+    async def close(self) -> None:
+        await super().close()
+        for _, timer in self._resting.values():
+            timer.cancel()
+        if self._alarm:
+            self._alarm.cancel()
+        await self._connection.close()
+
+    def _dispatch(self) -> None:
+        while (self._untried or self._rested) and len(self._tasks) < self._pace.window:
+            now, ready_at = self._loop.time(), self._pace.ready_at
+            if self._health.in_doubt and self._tasks:
+                ready_at = max(ready_at, self._last_start + health.HEDGE_AFTER)
+            if now < ready_at:
+                self._wake_at(ready_at)
+                return
+            if (job := self._choose()) is None:
+                return
+            assert job.request is not None
+            self._connection.open()
+            self._last_start = now = self._loop.time()
+            self._pace.started(job.request, now)
+            self._spawn(self._attempt(job, job.request, now))
+
+    def _choose(self) -> Job[T] | None:
+        if self._health.in_doubt and self._untried:
+            if self._health.troubled:
+                # Neighbours share a case, and with it whatever is wrong with the case.
+                place = random.randrange(len(self._untried))
+                self._untried.appendleft(self._untried[place])
+                del self._untried[place + 1]
+            if job := self._next():
+                return job
+        return self._rested.popleft() if self._rested else self._next()
+
+    def _wake_at(self, when: float) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm = self._loop.call_at(when, self._advance)
+
+    async def _attempt(self, job: Job[T], request: Request, started: float) -> None:
+        try:
+            reply = self._wire.read(*await self._connection.ask(self._wire.path, self._wire.body(request)))
+        except UnicodeEncodeError:
+            self._finish(job, failed("rejected", "The text holds half of a surrogate pair. Repair it."))
+        except AttemptError as error:
+            self._went_wrong(job, error, started)
+        except asyncio.CancelledError:
+            if self._error is not None:
+                raise
+            self._finish(job, failed(NOT_ASKED))
+        else:
+            self._health.answered(self._loop.time())
+            self._pace.answered()
+            self._finish(job, _unless_cut(reply, request))
+
+    def _finish(self, job: Job[T], reply: Reply) -> None:
+        if job.wasted:
+            reply = replace(reply, usage=job.wasted + (reply.usage or Usage()))
+        super()._finish(job, reply)
+
+    def _went_wrong(self, job: Job[T], error: AttemptError, started: float) -> None:
+        now, trouble = self._loop.time(), error.trouble
+        if error.usage:
+            job.wasted = error.usage + (job.wasted or Usage())
+        if trouble is Trouble.BILLING:
+            self._stop(self._target.billing_stop(str(error)))
+            self._finish(job, failed(NOT_ASKED))
+        elif trouble is Trouble.SETUP and error.status not in (400, 422):
+            raise self._target.setup_error(str(error), error.status)
+        elif trouble in (Trouble.SETUP, Trouble.ITEM, Trouble.REJECTED):
+            if self._health.turned_down(trouble, now):
+                raise self._target.setup_error(str(error), error.status)
+            self._finish(job, failed("rejected", str(error)))
+        else:
+            self._try_again(job, error, started, now)
+
+    def _try_again(self, job: Job[T], error: AttemptError, started: float, now: float) -> None:
+        trouble = error.trouble
+        self._health.failed(started, now)
+        if trouble is Trouble.THROTTLED:
+            self._pace.throttled(started, now, error.wait)
+        elif self._health.in_doubt and self._untried:
+            self._pace.pause(now + pace.backoff(self._health.streak - 1, error.wait) / 2)
+        # Being told to slow down is seldom the item's fault, so it counts for half.
+        job.failures += 0.5 if trouble is Trouble.THROTTLED else 1
+        spent = job.failures > self._target.endpoint.retries
+        down = self._health.is_down(trouble, now, untried_items=bool(self._untried))
+        if not self._halted and (down or (spent and trouble is Trouble.UNREACHABLE)):
+            self._stop(self._target.outage_stop(str(error)))
+            for task in self._tasks - {asyncio.current_task()}:
+                self._loop.call_soon(task.cancel)
+        if self._halted:
+            self._finish(job, failed(NOT_ASKED))
+        elif spent:
+            self._finish(job, failed("error", str(error)))
+        else:
+            timer = self._loop.call_later(pace.backoff(job.failures, error.wait), self._wake, job)
+            self._resting[id(job)] = job, timer
+
+    def _wake(self, job: Job[T]) -> None:
+        del self._resting[id(job)]
+        self._rested.append(job)
+        self._advance()
+
+    def _abandon(self) -> None:
+        while self._resting:
+            job, timer = self._resting.popitem()[1]
+            timer.cancel()
+            self._rested.append(job)
+        while self._rested:
+            self._finish(self._rested.popleft(), failed(NOT_ASKED))
+        super()._abandon()
+
+
+def _unless_cut(reply: Reply, request: Request) -> Reply:
+    """Ollama cuts a prompt to its context size without a word. The count that it reports gives that away."""
+    read = reply.usage.input if reply.usage else 0
+    context = 1 << (read - 1).bit_length()
+    if context >= 2048 and context - read <= 1 and request.chars > 6 * read:
+        text = (
+            f"The server read only {read:,} tokens of {request.chars:,} characters. Raise its context size."
+        )
+        return replace(reply, reason="prompt-cut", text=text)
+    return reply

@@ -1,0 +1,87 @@
+"""What goes to a model and what comes back, the same for every provider."""
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+NOT_ASKED = "not-asked"
+CHARS_PER_TOKEN = 4
+USUAL_OUTPUT_TOKENS = 250
+
+
+class Request(Struct, frozen=True, gc=False):
+    system: str | None
+    user: str
+    choices: tuple[str, ...] = ()  # the verdicts that the reply's schema allows; none for free text
+
+    @property
+    def chars(self) -> int:
+        return len(self.system or "") + len(self.user)
+
+    @property
+    def tokens(self) -> int:
+        """A rough count. It goes by bytes, since text outside ASCII takes more tokens."""
+        size = len(f"{self.system or ''}{self.user}".encode(errors="replace"))
+        return size // CHARS_PER_TOKEN + (60 if self.choices else 10)
+
+
+class Usage(Struct, frozen=True, omit_defaults=True, gc=False):
+    input: int = 0  # with the two below
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0  # with the one below
+    reasoning: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input + other.input,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+            self.output + other.output,
+            self.reasoning + other.reasoning,
+        )
+
+
+class Reply(Struct, frozen=True, kw_only=True, gc=False):
+    """How a request ended. With a `reason` it is of no use, and `text` is what came, or the error."""
+
+    text: str = ""
+    reason: str | None = None
+    stop: str | None = None  # the provider's stop signal
+    model: str | None = None
+    request_id: str | None = None
+    usage: Usage | None = None  # None if the server answered and did not say
+
+
+def failed(reason: str, message: str = "") -> Reply:
+    """For a request that no model answered, and so costs nothing."""
+    return Reply(text=message, reason=reason, usage=Usage())
+
+
+class Trouble(Enum):
+    SETUP = auto()  # the key, the model or a parameter: no item would fare better
+    BILLING = auto()
+    THROTTLED = auto()
+    TRANSIENT = auto()
+    UNREACHABLE = auto()
+    ITEM = auto()  # this item is too long, or against the provider's policy
+    REJECTED = auto()  # the item or the set-up: only other items can tell
+
+
+class AttemptError(Exception):
+    """One attempt gave no reply."""
+
+    def __init__(
+        self,
+        trouble: Trouble,
+        message: str,
+        *,
+        status: int | None = None,
+        wait: float | None = None,
+        usage: Usage | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.trouble = trouble
+        self.status = status
+        self.wait = wait  # seconds, as the server asked
+        self.usage = usage  # of a reply that was paid for and has to be thrown away

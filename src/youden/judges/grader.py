@@ -1,0 +1,143 @@
+"""A job's judges, with one cache, one budget and one count of what was spent."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AsyncExitStack
+from typing import Self
+
+from youden.cache.store import VerdictCache
+from youden.judges.asks import Answerer, Ask
+from youden.judges.ledger import Purse
+from youden.judges.local.opening import open_local
+from youden.judges.model import ModelJudge
+from youden.judges.panel import Panel
+from youden.judges.quoting import Tally, total_calls, total_dollars, total_quote
+from youden.judges.remote import Remote
+from youden.project.project import Judge, Project
+from youden.records.estimates import Finding
+from youden.records.judging import Calls, Cost, JudgeIdentity, Quote
+from youden.records.verdicts import Verdict
+from youden.settings.endpoint import Budget, ModelJudgeSettings
+
+Work = Iterable[tuple[Judge, Sequence[Ask]]]
+
+
+class Grader:
+    """An async context manager. Opening it checks the judges; a key is needed only at the first miss."""
+
+    def __init__(
+        self,
+        project: Project,
+        judges: Iterable[Judge],
+        *,
+        budget: Budget | None = None,
+        remote: Remote | None = None,
+        on_verdicts: Callable[[int], None] | None = None,
+        say: Callable[[str], None] | None = None,
+    ) -> None:
+        self._project = project
+        self._judges = list(judges)
+        self._purse = Purse(budget or Budget())
+        self._remote = remote
+        self._on_verdicts = on_verdicts or (lambda count: None)
+        self._say = say or (lambda message: None)
+        self._cache = VerdictCache(project.cache_folder)
+        self._answerers: dict[str, Answerer] = {}
+        self._closing = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as self._closing:
+            self._closing.enter_context(self._cache)
+            for judge in self._judges:
+                self._answerer(judge)
+            self._closing = self._closing.pop_all()
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._closing.aclose()
+
+    def identity(self, judge: Judge) -> JudgeIdentity:
+        return self._answerer(judge).identity
+
+    async def grade(self, judge: Judge, asks: Sequence[Ask]) -> list[Verdict]:
+        """A verdict for each ask. Calls that overlap share one window, and equal requests are paid once.
+
+        After a stop, what is not cached comes back ungraded, as "not-asked". A fault in the set-up raises
+        InputError.
+        """
+        answerer = self._answerer(judge)
+        if isinstance(answerer, ModelJudge):
+            return await answerer.answer(asks, self._on_verdicts)
+        verdicts = await answerer.answer(asks)
+        self._on_verdicts(len(verdicts))
+        return verdicts
+
+    async def prefetch(self, work: Work) -> None:
+        """Put the misses through the providers' batch APIs, so that `grade` finds them."""
+        misses: dict[ModelJudge, dict[str, Ask]] = {}
+        for judge, asks in work:
+            for model in self._models_of(judge):
+                misses.setdefault(model, {}).update(model.misses(asks))
+        fetching = [asyncio.create_task(model.prefetch(wanted)) for model, wanted in misses.items() if wanted]
+        try:
+            await asyncio.gather(*fetching)
+        finally:
+            for task in fetching:
+                task.cancel()
+            await asyncio.gather(*fetching, return_exceptions=True)
+
+    def quote(self, work: Work, batch: bool = False) -> Quote:
+        tallies: dict[ModelJudge, Tally] = {}
+        for judge, asks in work:
+            for model in self._models_of(judge):
+                tallies.setdefault(model, Tally(model)).add(asks)
+        return total_quote(list(tallies.values()), batch)
+
+    @property
+    def calls(self) -> Calls:
+        return total_calls([answerer.calls for answerer in self._answerers.values()])
+
+    @property
+    def cost(self) -> Cost:
+        parts = [model.answers.cost for model in self._models]
+        return Cost(
+            input_tokens=sum(part.input_tokens for part in parts),
+            cached_input_tokens=sum(part.cached_input_tokens for part in parts),
+            output_tokens=sum(part.output_tokens for part in parts),
+            dollars=total_dollars(part.dollars for part in parts) if parts else None,
+            saved_tokens=sum(part.saved_tokens for part in parts),
+            saved_dollars=total_dollars(part.saved_dollars for part in parts) if parts else None,
+        )
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for model in self._models for finding in model.findings]
+
+    @property
+    def stopped(self) -> str | None:
+        """Why no more calls are made: the budget, billing or an outage."""
+        return self._purse.stopped
+
+    @property
+    def _models(self) -> list[ModelJudge]:
+        return [answerer for answerer in self._answerers.values() if isinstance(answerer, ModelJudge)]
+
+    def _models_of(self, judge: Judge) -> list[ModelJudge]:
+        answerers = map(self._answerer, judge.members or [judge])
+        return [answerer for answerer in answerers if isinstance(answerer, ModelJudge)]
+
+    def _answerer(self, judge: Judge) -> Answerer:
+        if judge.name not in self._answerers:
+            self._answerers[judge.name] = self._open(judge)
+        return self._answerers[judge.name]
+
+    def _open(self, judge: Judge) -> Answerer:
+        if judge.members:
+            return Panel(judge, [self._answerer(member) for member in judge.members])
+        if not isinstance(judge.settings, ModelJudgeSettings):
+            return open_local(self._project, judge, self._cache)
+        model = ModelJudge(
+            self._project, judge.name, judge.settings, self._cache, self._purse, self._remote, self._say
+        )
+        self._closing.push_async_callback(model.close)
+        return model

@@ -1,0 +1,140 @@
+"""An official SDK's client, on its aiohttp transport. The SDK is imported when the first call is made."""
+
+import asyncio
+import json
+from collections.abc import Awaitable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, urlsplit
+
+from youden.judges.calling.messages import AttemptError, Trouble
+from youden.judges.calling.target import Target
+from youden.judges.providers.troubles import classify, excerpt
+
+if TYPE_CHECKING:
+    from httpx2 import Response
+
+_CONNECT_SECONDS = 10
+_TRANSFER_SECONDS = 1800  # for a batch's file, of up to 256 MB
+
+
+class Connection:
+    """Makes one attempt at each request, and raises AttemptError. Nothing from it holds the key."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._client: Any = None
+
+    def open(self) -> None:
+        if self._client is not None:
+            return
+        target = self._target
+        key = target.key()
+        self._secrets = target.secrets()
+        self._sdk = import_module(target.endpoint.provider)
+        self._response_type = import_module("httpx2").Response
+        url = urlsplit(target.url)
+        options = {
+            "api_key": key,
+            "base_url": url._replace(query="", fragment="").geturl(),
+            "default_query": dict(parse_qsl(url.query)),
+            "max_retries": 0,
+            "timeout": self._sdk.Timeout(None, connect=_CONNECT_SECONDS),
+            # A redirect would take the judged text to a server that the judge's file does not name.
+            "http_client": self._sdk.DefaultAioHttpClient(follow_redirects=False),
+        }
+        if target.endpoint.provider == "openai":
+            client = self._sdk.AsyncOpenAI(**options)
+        else:
+            client = self._sdk.AsyncAnthropic(**options, open_telemetry=False)
+        if not target.takes_usual_credentials:
+            # The SDKs read these from the environment for any server, and have no option not to.
+            client.organization = client.project = None
+            client._custom_headers = {}
+        self._client = client
+
+    async def close(self) -> None:
+        if self._client is not None:
+            await self._client.close()
+
+    async def ask(self, path: str, body: bytes) -> tuple[object, str | None]:
+        """A model's reply as parsed JSON, and the request's id."""
+        sending = self._client.post(path, content=body, cast_to=self._response_type)
+        response = await self._attempt(sending, self._target.endpoint.timeout)
+        headers = response.headers
+        return _parsed(self._text(response)), headers.get("x-request-id") or headers.get("request-id")
+
+    async def post(self, path: str, body: bytes) -> object:
+        sending = self._client.post(path, content=body, cast_to=self._response_type)
+        return _parsed(self._text(await self._attempt(sending, _TRANSFER_SECONDS)))
+
+    async def upload(self, name: str, content: bytes, purpose: str) -> object:
+        async def sending() -> Any:
+            raw = await self._client.files.with_raw_response.create(file=(name, content), purpose=purpose)
+            return raw.http_response
+
+        return _parsed(self._text(await self._attempt(sending(), _TRANSFER_SECONDS)))
+
+    async def get(self, path: str, **query: str) -> object:
+        sending = self._client.get(path, cast_to=self._response_type, options={"params": query})
+        return _parsed(self._text(await self._attempt(sending, self._target.endpoint.timeout)))
+
+    async def get_lines(self, path: str) -> list[object]:
+        sending = self._client.get(path, cast_to=self._response_type)
+        text = self._text(await self._attempt(sending, _TRANSFER_SECONDS))
+        return [_parsed(line) for line in text.split("\n") if line.strip()]
+
+    async def _attempt(self, sending: Awaitable["Response"], seconds: float) -> "Response":
+        try:
+            # The SDKs' own time-out is for each read, and a reply that trickles in outlives it.
+            async with asyncio.timeout(seconds):
+                return await sending
+        except TimeoutError:
+            raise AttemptError(Trouble.TRANSIENT, f"no reply within {seconds:g} seconds") from None
+        except self._sdk.APIStatusError as error:
+            raise self._refusal(error.response) from None
+        except Exception as error:
+            if not _is_about_the_network(error):
+                raise
+            raise self._broken(error) from None
+
+    def _refusal(self, response: "Response") -> AttemptError:
+        text = self._text(response)
+        try:
+            body = _parsed(text)
+        except AttemptError:
+            body = text
+        return classify(response.status_code, body, self._target.endpoint.parameters, response.headers)
+
+    def _broken(self, error: BaseException) -> AttemptError:
+        import aiohttp
+
+        unreachable = False
+        while True:
+            unreachable |= isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
+            if error.__cause__ is None:
+                break
+            error = error.__cause__
+        what = "cannot connect" if unreachable else "the connection broke"
+        message = f"{what}: {excerpt(self._without_secrets(str(error) or type(error).__name__))}"
+        return AttemptError(Trouble.UNREACHABLE if unreachable else Trouble.TRANSIENT, message)
+
+    def _text(self, response: "Response") -> str:
+        return self._without_secrets(response.content.decode(errors="replace"))
+
+    def _without_secrets(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[key]")
+        return text
+
+
+def _is_about_the_network(error: Exception) -> bool:
+    libraries = ("openai", "anthropic", "httpx2", "aiohttp")
+    return isinstance(error, OSError) or type(error).__module__.partition(".")[0] in libraries
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise AttemptError(Trouble.TRANSIENT, f"the reply is not JSON: {excerpt(text)}") from None

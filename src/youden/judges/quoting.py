@@ -1,0 +1,78 @@
+"""What some work would cost, found without a call."""
+
+from collections.abc import Iterable, Sequence
+
+from youden.judges.asks import Ask
+from youden.judges.calling.messages import USUAL_OUTPUT_TOKENS, Request, Usage
+from youden.judges.model import ModelJudge
+from youden.records.judging import Calls, JudgeQuote, Quote
+
+
+class Tally:
+    """One judge's distinct requests."""
+
+    def __init__(self, judge: ModelJudge) -> None:
+        self._judge = judge
+        self._seen: set[int] = set()
+        self._missing = self._missing_input = 0
+        self._cached = self._cached_input = 0
+        self._counted = self._counted_output = 0  # cached entries that have their usage
+        self.sample: Request | None = None
+
+    def add(self, asks: Sequence[Ask]) -> None:
+        questions = self._judge.questions
+        keys, _ = questions.keys(asks)
+        for key, ask, entry in zip(keys, asks, self._judge.answers.find(keys), strict=True):
+            if hash(key) in self._seen:
+                continue
+            self._seen.add(hash(key))
+            self.sample = self.sample or questions.request(ask)
+            if entry is None:
+                self._missing += 1
+                self._missing_input += questions.request(ask).tokens
+                continue
+            self._cached += 1
+            self._cached_input += entry.usage.input if entry.usage else questions.request(ask).tokens
+            if entry.usage:
+                self._counted += 1
+                self._counted_output += entry.usage.output
+
+    def quote(self, batch: bool) -> JudgeQuote:
+        each = self._counted_output / self._counted if self._counted else USUAL_OUTPUT_TOKENS
+        needed = Usage(input=self._missing_input, output=round(each * self._missing))
+        everything = needed + Usage(input=self._cached_input, output=round(each * self._cached))
+        price = self._judge.ledger.price
+        return JudgeQuote(
+            judge=self._judge.identity.name,
+            model=self._judge.target.endpoint.model,
+            calls=Calls(made=self._missing, cached=self._cached),
+            input_tokens=needed.input,
+            output_tokens=needed.output,
+            dollars=price.of(needed, batch) if price else None,
+            dollars_uncached=price.of(everything, batch) if price else None,
+        )
+
+
+def total_quote(tallies: Sequence[Tally], batch: bool) -> Quote:
+    parts = [tally.quote(batch) for tally in tallies]
+    sample = next(filter(None, (tally.sample for tally in tallies)), None)
+    return Quote(
+        calls=total_calls([part.calls for part in parts]),
+        input_tokens=sum(part.input_tokens for part in parts),
+        output_tokens=sum(part.output_tokens for part in parts),
+        dollars=total_dollars(part.dollars for part in parts),
+        dollars_uncached=total_dollars(part.dollars_uncached for part in parts),
+        judges=parts,
+        sample_prompt=f"{sample.system}\n\n{sample.user}" if sample else None,
+        batch=batch,
+    )
+
+
+def total_calls(parts: Sequence[Calls]) -> Calls:
+    return Calls(made=sum(part.made for part in parts), cached=sum(part.cached for part in parts))
+
+
+def total_dollars(parts: Iterable[float | None]) -> float | None:
+    """Unknown if any part is. Rounded, so that the order in which replies came leaves no trace."""
+    amounts = list(parts)
+    return None if None in amounts else round(sum(filter(None, amounts), 0.0), 9)
