@@ -12,7 +12,7 @@ from contextlib import ExitStack, asynccontextmanager
 from typing import Any
 
 from distributed import KilledWorker
-from prefect_dask import DaskTaskRunner
+from prefect_dask.task_runners import DaskTaskRunner
 
 from youden.errors import InputError, StoppedError
 from youden.judges.remote import Chunk, Worked, work

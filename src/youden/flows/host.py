@@ -10,9 +10,10 @@ import httpx
 from prefect import get_run_logger, task
 from prefect.artifacts import acreate_markdown_artifact, acreate_progress_artifact, aupdate_progress_artifact
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
 from prefect.context import AsyncClientContext
 from prefect.events import emit_event
-from prefect.states import Failed, State
+from prefect.states import Failed
 
 from youden.errors import InputError, YoudenError
 from youden.flows.names import project_name, slug
@@ -71,8 +72,8 @@ class PrefectHost(Host):
         async def keep() -> None:
             results.append(await work())
 
-        state = await _stage(plain(name), keep, return_state=True)
-        await state.aresult()
+        running: Any = _stage(plain(name), keep, return_state=True)  # Prefect types it as not async
+        await (await running).aresult()
         return results.pop()
 
     def progress(self, done: int, total: int) -> None:

@@ -4,28 +4,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from prefect.states import Completed, Failed, State
+from prefect.client.schemas.objects import State
+from prefect.states import Completed, Failed
 
 from youden.errors import Exit
 from youden.jobs.host import Job
 from youden.records.report import Report
 from youden.records.text import plain
 
-# For the exit codes FAILED and NO_ANSWER: the state's name, and its message.
-_ENDINGS: dict[Job, tuple[tuple[str, str], tuple[str, str]]] = {
-    "calibrate": (
-        ("Rejected", "The judge is rejected."),
-        ("Inconclusive", "The labels neither accept nor reject the judge."),
-    ),
-    "recalibrate": (
-        ("Drift", "The judge has drifted."),
-        ("Inconclusive", "The check could not be finished."),
-    ),
-    "probe": (
-        ("Flagged", "A probe has flagged the judge."),
-        ("Incomplete", "The probes could not be finished."),
-    ),
+# The state's name and message, for the jobs whose result is no report.
+_ENDINGS: dict[tuple[Job, int], tuple[str, str]] = {
+    ("calibrate", Exit.FAILED): ("Rejected", "The judge is rejected."),
+    ("calibrate", Exit.NO_ANSWER): ("Inconclusive", "The labels neither accept nor reject the judge."),
+    ("recalibrate", Exit.FAILED): ("Drift", "The judge has drifted."),
 }
+_INCOMPLETE = ("Incomplete", "The job could not be finished. Its summary says why.")
 
 
 @dataclass(frozen=True)
@@ -63,7 +56,7 @@ def final_state(job: Job, record: Any) -> State[Any]:
     elif record.exit_code == Exit.FINE:
         return Completed(data=Summary(record))
     else:
-        result, (name, message) = Summary(record), _ENDINGS[job][record.exit_code != Exit.FAILED]
+        result, (name, message) = Summary(record), _ENDINGS.get((job, record.exit_code), _INCOMPLETE)
     if record.exit_code == Exit.FINE:
         return Completed(name=name, message=message, data=result)
     return Failed(name=name, message=message, data=NotPassedError(message, result, int(record.exit_code)))

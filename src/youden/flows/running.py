@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from prefect import get_client
+from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
-from prefect.states import Failed, State
+from prefect.states import Failed
 
-from youden.errors import InputError, YoudenError
+from youden.errors import Exit, InputError, YoudenError
 from youden.flows import tidying
 from youden.flows.host import PrefectHost
 from youden.flows.outcomes import final_state
@@ -48,7 +49,9 @@ def run_job(job: Job, evaluation: str | None, folder: str | Path, **options: Any
         waiting.error = error
         if isinstance(error, YoudenError):
             return Failed(
-                name="Stopped" if error.exit_code == 3 else "BadInput", message=plain(str(error)), data=error
+                name="BadInput" if error.exit_code == Exit.BAD_INPUT else "Incomplete",
+                message=plain(str(error)),
+                data=error,
             )
         raise
 

@@ -80,7 +80,9 @@ class _Service:
 
         ids = await asyncio.to_thread(apply)
         for deployment, id in zip(wanted, ids, strict=True):
-            await self._runner.aadd_deployment(_Registered(name=deployment.name, id=id))
+            await self._runner.aadd_deployment(
+                _Registered(name=deployment.name, flow_name=deployment.job, id=id)
+            )
         self._served = wanted
         return ids
 
