@@ -1,0 +1,196 @@
+"""Measure judges against the experts, and accept or reject them. Or, while tuning, list where they differ."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from msgspec import structs
+
+from youden.errors import Exit, StoppedError
+from youden.jobs.calibrate_findings import exposure, exposure_findings, label_findings, slice_findings
+from youden.jobs.calibrate_record import agreement_table, measure
+from youden.jobs.host import Host
+from youden.jobs.labelled import Judged, judge_labelled
+from youden.jobs.standing import assess_scene
+from youden.jobs.standing_jobs import open_grader, present_scene, set_aside, standing_notices
+from youden.jobs.standing_labels import Scene, fit_labels
+from youden.jobs.standing_tuning import tuning_findings
+from youden.judges.quoting import total_calls, total_dollars
+from youden.project.calibrations import keep_calibration
+from youden.project.locks import turn
+from youden.project.project import Evaluation, Project
+from youden.records.calibration import (
+    Acceptability,
+    Calibration,
+    CalibrationReport,
+    Candidate,
+    Disagreement,
+    Trial,
+)
+from youden.records.estimates import Finding
+from youden.records.judging import Calls, Cost, JudgeIdentity
+from youden.records.references import Reference
+from youden.reports.calibration import describe
+from youden.reports.markdown import render_document
+from youden.rubrics.rubric import Rubric
+from youden.stats.acceptance_sample import rows_of
+
+_WORST_FIRST: tuple[Acceptability, ...] = ("rejected", "not-enough-labels", "accepted")
+_EXITS = {"rejected": Exit.FAILED, "not-enough-labels": Exit.NO_ANSWER}
+
+
+@dataclass(frozen=True)
+class _Hearing:
+    """One candidate's verdicts on the labelled items."""
+
+    evaluation: Evaluation
+    judges: Mapping[str, JudgeIdentity]
+    judged: Mapping[str, Sequence[Judged]]
+    calls: Calls
+    cost: Cost
+    findings: Sequence[Finding]
+
+    @property
+    def rubrics(self) -> list[Rubric]:
+        return [rubric for rubric in self.evaluation.rubrics if rubric.name in self.judges]
+
+    def references(self, rubric: Rubric) -> list[Reference]:
+        return [reference for _, reference, _ in self.judged[rubric.name]]
+
+    def candidate(self, outcome: Acceptability | None) -> Candidate:
+        names = ", ".join(dict.fromkeys(judge.name for judge in self.judges.values()))
+        verdicts = sum(len(own) for entries in self.judged.values() for *_, own in entries)
+        whole = total_dollars((self.cost.dollars, self.cost.saved_dollars))
+        price = 1000 * whole / verdicts if whole is not None and verdicts else None
+        return Candidate(
+            judge=names, outcome=outcome, calls=self.calls, cost=self.cost, dollars_per_1000=price
+        )
+
+
+async def calibrate(
+    project: Project, host: Host, name: str | None = None, *, judges: Sequence[str] = (), dev: bool = False
+) -> CalibrationReport:
+    """`judges` take the place of the evaluation's default judge, one after another."""
+    evaluation = project.evaluation(name)
+    candidates = [project.evaluation(name, judge) for judge in dict.fromkeys(judges)] or [evaluation]
+    async with turn(project, evaluation.name, host.say):
+        scene = await present_scene(project, evaluation, host)
+        hearings = []
+        for candidate in candidates:
+            # The other criteria's judges would be the same for every candidate.
+            own = {
+                c: j for c, j in candidate.judges.items() if not judges or c not in candidate.settings.judges
+            }
+            work = partial(_hear, scene, replace(candidate, judges=own), host, dev)
+            hearings.append(await host.stage("judge the labelled items", work))
+        report = await host.step("measure agreement", partial(_tune if dev else _decide, scene, hearings))
+        notices = []
+        if not dev and not judges:
+            [only] = hearings
+            references = {rubric.name: only.references(rubric) for rubric in only.rubrics}
+            found = assess_scene(scene, only.rubrics, only.judges, references, set_aside(scene, only.rubrics))
+            notices = standing_notices(project, evaluation, found.standings)
+    await host.publish(
+        f"{evaluation.name}-{'tuning' if dev else 'calibration'}", render_document(describe(report))
+    )
+    await host.tell(project, evaluation, notices)
+    return report
+
+
+async def _hear(scene: Scene, evaluation: Evaluation, host: Host, dev: bool) -> _Hearing:
+    def wanted(reference: Reference) -> bool:
+        return (reference.split == "dev") == dev
+
+    async with open_grader(scene.project, evaluation, host) as grader:
+        identities = {criterion: grader.identity(judge) for criterion, judge in evaluation.judges.items()}
+        judges = {criterion: judge for criterion, judge in identities.items() if not judge.exact}
+        rubrics = tuple(rubric for rubric in evaluation.rubrics if rubric.name in judges)
+        judged = await judge_labelled(
+            scene.project, replace(evaluation, rubrics=rubrics), grader, scene.systems, only=wanted
+        )
+    if grader.stopped:
+        raise StoppedError(f"{grader.stopped} Nothing was decided: run `youden calibrate` again to go on.")
+    return _Hearing(evaluation, judges, judged, grader.calls, grader.cost, grader.findings)
+
+
+def _decide(scene: Scene, hearings: Sequence[_Hearing]) -> CalibrationReport:
+    records: list[Calibration] = []
+    candidates, findings = [], label_findings(scene, hearings[0].rubrics, dev=False)
+    for hearing in hearings:
+        outcomes = []
+        findings += hearing.findings
+        for rubric in hearing.rubrics:
+            fit = fit_labels(scene, rubric, references := hearing.references(rubric))
+            record = measure(scene, rubric, hearing.judges[rubric.name], fit.references)
+            if fit.counted:
+                keep_calibration(scene.project, record)
+            records.append(record)
+            outcomes.append(record.decision.outcome)
+            if fit.expired:
+                outcomes.append("not-enough-labels")
+            findings += [Finding("calibration-expired", f"{rubric.name}: {reason}") for reason in fit.expired]
+            findings += [*fit.findings, *slice_findings(record), *tuning_findings(scene, rubric, references)]
+        candidates.append(hearing.candidate(min(outcomes, key=_WORST_FIRST.index, default=None)))
+    seen = {rubric.name: exposure(scene, rubric) for rubric in hearings[0].rubrics}
+    outcome = max((c.outcome for c in candidates if c.outcome), key=_WORST_FIRST.index, default=None)
+    return CalibrationReport(
+        evaluation=scene.evaluation,
+        dev=False,
+        outcome=outcome,
+        calibrations=records,
+        candidates=candidates if records else [],
+        held_out_seen_by=seen,
+        calls=total_calls([hearing.calls for hearing in hearings]),
+        findings=list(dict.fromkeys([*findings, *exposure_findings(seen)])),
+        exit_code=int(_EXITS.get(outcome or "", Exit.FINE)),
+    )
+
+
+def _tune(scene: Scene, hearings: Sequence[_Hearing]) -> CalibrationReport:
+    trials, disagreements = [], []
+    findings = label_findings(scene, hearings[0].rubrics, dev=True)
+    for hearing in hearings:
+        findings += hearing.findings
+        for rubric in hearing.rubrics:
+            if references := hearing.references(rubric):
+                judge = hearing.judges[rubric.name].name
+                table = agreement_table(
+                    scene, rubric, [structs.replace(r, split="held-out") for r in references]
+                )
+                trials.append(Trial(criterion=rubric.name, judge=judge, agreement=tuple(table)))
+                disagreements += _disagreements(judge, hearing.judged[rubric.name])
+    return CalibrationReport(
+        evaluation=scene.evaluation,
+        dev=True,
+        outcome=None,
+        candidates=[hearing.candidate(None) for hearing in hearings] if trials else [],
+        trials=trials,
+        disagreements=disagreements,
+        calls=total_calls([hearing.calls for hearing in hearings]),
+        findings=list(dict.fromkeys(findings)),
+        exit_code=int(Exit.FINE if trials or not hearings[0].rubrics else Exit.NO_ANSWER),
+    )
+
+
+def _disagreements(judge: str, judged: Sequence[Judged]) -> Iterable[Disagreement]:
+    """False passes first: they are the costly ones."""
+    rows = rows_of([reference for _, reference, _ in judged])
+    found = []
+    for row, (item, reference, verdicts) in zip(rows, judged, strict=True):
+        if row.label is not None and row.verdict != row.label:
+            telling = next((verdict for verdict in verdicts if verdict.verdict != row.label), verdicts[0])
+            found.append(
+                Disagreement(
+                    criterion=reference.criterion,
+                    judge=judge,
+                    case_id=reference.case_id,
+                    systems=item.systems,
+                    input=item.a.input,
+                    outputs=item.texts(),
+                    label=row.label,
+                    verdict=row.verdict,
+                    evidence=telling.evidence,
+                    explanation=telling.explanation or telling.reason or "",
+                )
+            )
+    return sorted(found, key=lambda each: (each.verdict != "pass", each.case_id))

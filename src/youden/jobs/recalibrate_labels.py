@@ -1,0 +1,130 @@
+"""The labels that have arrived since the last recalibration, against those from before."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+
+from youden.jobs.calibrate_record import agreement_on
+from youden.jobs.drift import describe, drift_of
+from youden.jobs.standing_labels import Scene, by_subject, fit_labels
+from youden.jobs.standing_tuning import passing_levels
+from youden.project.calibrations import Break, keep_break
+from youden.records import clock
+from youden.records.estimates import Finding
+from youden.records.judging import JudgeIdentity
+from youden.records.recalibration import Drift, Month, Recalibration
+from youden.records.references import Reference
+from youden.rubrics.rubric import Rubric
+from youden.stats.acceptance_sample import SAMPLED, collapsed, counts, rows_of
+from youden.stats.drift import Move
+from youden.stats.drift_labels import WINDOW_MONTHS, Cell, cells_of, moves
+from youden.stats.drift_month import month_rates
+from youden.stats.effective import Tally
+
+References = Mapping[str, Sequence[Reference]]
+
+
+def label_drift(
+    scene: Scene,
+    rubrics: Sequence[Rubric],
+    references: References,
+    earlier: Sequence[Recalibration],
+    level: float,
+) -> tuple[list[Drift], list[Finding]]:
+    """Drift ends the pooling of the labels before it, for the systems and criteria that show it."""
+    own = {
+        (rubric.name, name): labels
+        for rubric in rubrics
+        for name, labels in by_subject(fit_labels(scene, rubric, references[rubric.name]).counted).items()
+    }
+    if not any(_split(scene, labels, earlier, 1)[1] for labels in own.values()):
+        return [], []
+    found: list[tuple[Move, list[Cell], int]] = []
+    for window in WINDOW_MONTHS:
+        cells = [
+            cell
+            for (criterion, _), labels in own.items()
+            for cell in cells_of(criterion, *map(rows_of, _split(scene, labels, earlier, window)))
+        ]
+        found += [(move, cells, window) for move in moves(cells, level / len(WINDOW_MONTHS))]
+    if not found:
+        return [], []
+    move, cells, window = min(found, key=lambda each: each[0].p_value)
+    places = [cells[index].place for index in move.members]
+    hashes = {rubric.name: rubric.criterion_hash for rubric in rubrics}
+    for criterion, name in dict.fromkeys((place.criterion, place.system) for place in places):
+        start = min(r.labelled_at for r in _split(scene, own[criterion, name], earlier, window)[1])
+        record = Break(at=clock.stamp(), start=start, criterion_hash=hashes[criterion], system=name)
+        keep_break(scene.project, criterion, record)
+    drift = drift_of(move, places)
+    message = (
+        f"The judge's errors have drifted on fresh labels: it agrees on {describe(drift)}. The outputs or "
+        "the experts' standards have changed, so the older labels are no longer pooled with these. Review "
+        "the criterion with the experts, and label more: `youden labels draw`."
+    )
+    return [drift], [Finding("label-drift", message)]
+
+
+def months(
+    scene: Scene,
+    rubrics: Sequence[Rubric],
+    judges: Mapping[str, JudgeIdentity],
+    references: References,
+    in_force: References,
+    earlier: Sequence[Recalibration],
+) -> list[Month]:
+    found = []
+    for rubric in rubrics:
+        pooled, version = by_subject(list(filter(counts, in_force[rubric.name]))), judges[rubric.name].version
+        judged = {
+            (batch.system, batch.population): Tally(batch.passed, batch.graded)
+            for record in earlier
+            for batch in record.batches
+            if (batch.criterion, batch.judge_version, batch.rubric_version)
+            == (rubric.name, version, rubric.version)
+        }
+        for name, labels in by_subject(list(filter(counts, references[rubric.name]))).items():
+            system, fresh = labels[0].system, _split(scene, labels, earlier, 1)[1]
+            raw = own = carried = None
+            if (sampled := [r for r in fresh if r.drawn in SAMPLED]) and (passing := passing_levels(rubric)):
+                newest = max(sampled, key=lambda reference: reference.labelled_at).population
+                raw, own, carried = month_rates(
+                    collapsed(
+                        rows_of([r for r in labels if r.population == newest and r.drawn in SAMPLED]), passing
+                    ),
+                    collapsed(rows_of([r for r in labels if r.population != newest]), passing),
+                    judged.get((system, newest)),
+                    scene.settings.statistics.confidence,
+                )
+            found.append(
+                Month(
+                    system=name,
+                    criterion=rubric.name,
+                    judge_version=version,
+                    rubric_version=rubric.version,
+                    system_version=scene.versions[system],
+                    pooled=agreement_on(scene, rubric, pooled.get(name, []), system),
+                    fresh=agreement_on(scene, rubric, fresh, system) if fresh else None,
+                    raw=raw,
+                    own=own,
+                    carried=carried,
+                )
+            )
+    return found
+
+
+def _split(
+    scene: Scene, labels: Sequence[Reference], earlier: Sequence[Recalibration], window: int
+) -> tuple[list[Reference], list[Reference]]:
+    """The older labels, and those of the last so many months. The set labelled first is never fresh."""
+    done = [record.at for record in earlier if not record.stopped]
+    ago = datetime.fromisoformat(scene.at) - timedelta(days=30.44 * window)
+    since = ago.isoformat(timespec="microseconds")
+    if done:
+        since = done[-1] if window == 1 else min(since, done[-1])
+    first = min(labels, key=lambda reference: reference.labelled_at)
+    founded = next((at for at in done if at >= first.labelled_at), None)
+    parts: tuple[list[Reference], list[Reference]] = ([], [])
+    for r in labels:
+        founding = r.population == first.population and (founded is None or r.labelled_at <= founded)
+        parts[r.labelled_at > since and not founding].append(r)
+    return parts

@@ -1,0 +1,275 @@
+"""How far each judge of a run can be trusted: accepted or not, expired or not. No model is called."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from youden.jobs.calibrate_record import labels_hash, measure
+from youden.jobs.standing_labels import DRAW, Fit, Scene, by_subject, date_of, fit_labels, version_name
+from youden.jobs.standing_mix import RunMix
+from youden.jobs.standing_tuning import tuning_findings
+from youden.project import epochs
+from youden.project.calibrations import breaks, calibrations, keep_calibration
+from youden.project.project import Project
+from youden.project.runs import Run, runs
+from youden.records.calibration import Calibration, Cause
+from youden.records.estimates import Finding
+from youden.records.judging import JudgeIdentity
+from youden.records.references import Reference
+from youden.records.standing import Standing
+from youden.rubrics.rubric import Rubric
+
+_CAUSES: dict[Cause, str] = {
+    "judge": "the judge changed",
+    "drift": "the judge drifted",
+    "guidance": "the guidance changed",
+    "criterion": "the criterion changed",
+    "limits": "the limits changed",
+    "labels": "fresh labels arrived",
+}
+
+
+@dataclass
+class Assessment:
+    standings: list[Standing] = field(default_factory=list)
+    blocked: dict[str, str] = field(default_factory=dict)  # by criterion: why a gate cannot pass
+    references: dict[str, list[Reference]] = field(default_factory=dict)  # those fit to use
+    findings: list[Finding] = field(default_factory=list)
+
+
+def assess(
+    project: Project, run: Run, references: Mapping[str, Sequence[Reference]], set_aside: Mapping[str, int]
+) -> Assessment:
+    """As things stood when the run began, so that an old report does not age by being rebuilt."""
+    manifest = run.manifest
+    scene = Scene(
+        project,
+        manifest.evaluation,
+        run.settings,
+        manifest.systems,
+        manifest.started_at,
+        RunMix(project, run),
+    )
+    judges = {criterion.name: criterion.judge for criterion in manifest.criteria}
+    latest = next(runs(project, manifest.evaluation), run).id <= run.id
+    return assess_scene(scene, run.rubrics, judges, references, set_aside, keep=latest)
+
+
+def assess_scene(
+    scene: Scene,
+    rubrics: Sequence[Rubric],
+    judges: Mapping[str, JudgeIdentity | None],
+    references: Mapping[str, Sequence[Reference]],
+    set_aside: Mapping[str, int],
+    *,
+    keep: bool = True,
+    refresh: bool = False,
+) -> Assessment:
+    """`keep` stores renewals. `refresh` renews on any new label, and not only when the record has lapsed."""
+    assessment = Assessment()
+    for rubric in rubrics:
+        name, judge, own = rubric.name, judges.get(rubric.name), references.get(rubric.name, ())
+        if judge is None or judge.exact:
+            assessment.references[name] = list(own)
+            assessment.standings.append(_needs_none(name, judge))
+            continue
+        fit = fit_labels(scene, rubric, own)
+        history = _history(scene, rubric)
+        record = _in_force(scene, rubric, judge, history)
+        if cause := _cause(scene, rubric, judge, fit, history, record, refresh):
+            record = _renewal(scene, rubric, judge, fit, record or history[-1], cause, history, keep)
+        expired = [
+            *_drifted(scene, judge),
+            *_unconfirmed(rubric, fit, set_aside.get(name, 0)),
+            *(fit.expired or (_lapses(scene, rubric, fit, record) if record else ())),
+        ]
+        if cause and record is None:
+            expired.append(
+                f"Since it was made {_CAUSES[cause]}, and not every labelled item has been judged again. "
+                "Finish that with `youden run`."
+            )
+        standing = _standing(scene, name, judge, record, expired)
+        assessment.references[name] = fit.references
+        assessment.standings.append(standing)
+        assessment.findings += [*_findings(standing), *fit.findings, *tuning_findings(scene, rubric, own)]
+        if standing.status == "rejected":
+            assessment.blocked[name] = f"The judge {judge.name} is rejected. {standing.message}"
+        elif expired:
+            assessment.blocked[name] = f"The calibration has expired. {expired[0]}"
+    return assessment
+
+
+def _needs_none(criterion: str, judge: JudgeIdentity | None) -> Standing:
+    if judge is None:
+        return Standing(criterion=criterion, judge=None, status="experts", message="It is left to experts.")
+    message = "It is declared exact, and needs no calibration."
+    return Standing(criterion=criterion, judge=judge.name, status="exact", message=message)
+
+
+def _history(scene: Scene, rubric: Rubric) -> list[Calibration]:
+    """This evaluation's records, and those of any other that has all of its systems."""
+    return [
+        record
+        for record in calibrations(scene.project, rubric.name)
+        if record.evaluation == scene.evaluation or scene.versions.keys() <= {s.name for s in record.systems}
+    ]
+
+
+def _is_of(record: Calibration, rubric: Rubric, judge: JudgeIdentity) -> bool:
+    return (record.judge.version, record.rubric_version) == (judge.version, rubric.version)
+
+
+def _in_force(
+    scene: Scene, rubric: Rubric, judge: JudgeIdentity, history: Sequence[Calibration]
+) -> Calibration | None:
+    """The newest record of this judge and rubric: if it can be, one for these versions of the systems."""
+    own = [record for record in history if _is_of(record, rubric, judge)]
+    return max(own, key=lambda r: (not _new_versions(scene, r), r.at, r.id), default=None)
+
+
+def _cause(
+    scene: Scene,
+    rubric: Rubric,
+    judge: JudgeIdentity,
+    fit: Fit,
+    history: Sequence[Calibration],
+    record: Calibration | None,
+    refresh: bool,
+) -> Cause | None:
+    """Why the calibration should be renewed from the stored labels, if it should."""
+    if not history or not fit.counted:
+        return None
+    if record is None:
+        last = history[-1]
+        if last.criterion_hash != rubric.criterion_hash:
+            return "criterion"
+        if last.judge.version == judge.version:
+            return "guidance"
+        return "drift" if any(_drifted(scene, last.judge, ever=True)) else "judge"
+    if record.limits != rubric.settings.acceptance.model_dump():
+        return "limits"
+    # Deciding again at every new label would give a borderline judge one try after another.
+    due = refresh or _lapses(scene, rubric, fit, record)
+    return "labels" if due and record.labels != labels_hash(fit.counted) else None
+
+
+def _renewal(
+    scene: Scene,
+    rubric: Rubric,
+    judge: JudgeIdentity,
+    fit: Fit,
+    previous: Calibration,
+    cause: Cause,
+    history: Sequence[Calibration],
+    keep: bool,
+) -> Calibration | None:
+    if any(not r.grades or any(g.reason == "not-asked" for g in r.grades) for r in fit.counted):
+        return None
+    labelled = min(date_of(scene, own) for own in by_subject(fit.counted).values())
+    record = measure(scene, rubric, judge, fit.references, previous=previous)
+    record = replace(record, cause=cause, renews=previous.id, as_of=max(previous.as_of, labelled))
+    if cause == "labels" and (previous.decision.outcome, record.decision.outcome) == (
+        "rejected",
+        "not-enough-labels",
+    ):
+        message = f"It was rejected before, and the labels since do not clear it. {record.decision.message}"
+        record = replace(record, decision=replace(record.decision, outcome="rejected", message=message))
+    overtaken = any(other.at > scene.at and not _is_of(other, rubric, judge) for other in history)
+    if not keep or overtaken:
+        return replace(record, id="")
+    keep_calibration(scene.project, record)
+    return record
+
+
+def _new_versions(scene: Scene, record: Calibration) -> list[str]:
+    present = scene.versions
+    return [
+        f"It was made on {version_name(system.version)} of {system.name}, and this is "
+        f"{version_name(present[system.name])}. Label the new outputs with `youden labels draw` or, if they "
+        "are the same, run `youden calibrate`."
+        for system in record.systems
+        if system.labels and present.get(system.name, system.version) != system.version
+    ]
+
+
+def _lapses(scene: Scene, rubric: Rubric, fit: Fit, record: Calibration) -> list[str]:
+    """What has overtaken the record itself, whatever the state of the labels."""
+    reasons = _new_versions(scene, record)
+    settings = scene.settings.calibration
+    if (age := scene.days_since(record.as_of)) > settings.max_age_days:
+        reasons.append(
+            f"Its age of {age} days is over the limit of {settings.max_age_days}. Renew it with "
+            f"{settings.fresh_labels} fresh labels for each system (`youden labels draw`) or, if the outputs "
+            "and the experts' standards are unchanged, with `youden calibrate`."
+        )
+    subjects = by_subject(fit.counted)
+    if any(
+        found.criterion_hash == rubric.criterion_hash
+        and record.at < found.at <= scene.at
+        and found.system in subjects
+        for found in breaks(scene.project, rubric.name)
+    ):
+        reasons.append(f"The judge's errors on fresh labels have drifted since. {DRAW}")
+    return reasons
+
+
+def _drifted(scene: Scene, judge: JudgeIdentity, *, ever: bool = False) -> list[str]:
+    """A run made after a judge's last sound check may hold verdicts from both sides of its drift."""
+    return [
+        f"The judge {each.name} was found to have drifted on {found.at[:10]}, and these verdicts may be from "
+        "both before and after. Judge the outputs again with `youden run`."
+        for each in (judge, *judge.members)
+        if (found := epochs.retirement(scene.project, each.version)) and (ever or found.sound_at <= scene.at)
+    ]
+
+
+def _unconfirmed(rubric: Rubric, fit: Fit, set_aside: int) -> list[str]:
+    if not set_aside or fit.counted:
+        return []
+    return [
+        f"The criterion has changed, so its {set_aside} labels are set aside. Confirm that they still hold "
+        f"with `youden labels confirm {rubric.name}`, or draw anew."
+    ]
+
+
+def _standing(
+    scene: Scene, criterion: str, judge: JudgeIdentity, record: Calibration | None, expired: Sequence[str]
+) -> Standing:
+    if record is None:
+        return Standing(
+            criterion=criterion,
+            judge=judge.name,
+            status="uncalibrated",
+            message="It has not been held against the acceptance limits. Run `youden calibrate`.",
+            expired=tuple(expired),
+        )
+    message = record.decision.message
+    if record.cause != "calibrate":
+        message = (
+            f"The calibration was renewed from the stored labels, since {_CAUSES[record.cause]}. {message}"
+        )
+    return Standing(
+        criterion=criterion,
+        judge=judge.name,
+        status=record.decision.outcome,
+        message=message,
+        calibration=record.id or None,
+        age_days=scene.days_since(record.as_of),
+        expired=tuple(expired),
+    )
+
+
+def _findings(standing: Standing) -> list[Finding]:
+    name, judge = standing.criterion, standing.judge
+    findings = [
+        Finding("calibration-expired", f"{name}: the calibration has expired, so no gate can pass. {reason}")
+        for reason in standing.expired
+    ]
+    if standing.status == "rejected":
+        message = f"{name}: the judge {judge} is rejected, so no gate can pass. {standing.message}"
+        findings.append(Finding("judge-rejected", message))
+    elif standing.status == "not-enough-labels":
+        message = f"{name}: the judge {judge} is not yet accepted. {standing.message}"
+        findings.append(Finding("judge-not-accepted", message, "note"))
+    return findings

@@ -1,0 +1,81 @@
+"""What calibration, recalibration and the drift check share."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from youden.jobs.host import Host
+from youden.jobs.sampling import sample_outputs
+from youden.jobs.standing_labels import Scene
+from youden.judges.grader import Grader
+from youden.judges.quoting import total_dollars
+from youden.labels.book import LabelBook
+from youden.project.project import Evaluation, Project
+from youden.project.runs import runs
+from youden.records import clock
+from youden.records.judging import Cost
+from youden.records.notices import Notice
+from youden.records.report import SystemSummary
+from youden.records.standing import Standing
+from youden.rubrics.rubric import Rubric
+
+
+def open_grader(project: Project, evaluation: Evaluation, host: Host) -> Grader:
+    return Grader(project, evaluation.judges.values(), budget=evaluation.settings.budget, say=host.say)
+
+
+async def present_scene(project: Project, evaluation: Evaluation, host: Host) -> Scene:
+    """Labels keep their own text, so these jobs need to know of the outputs only which set they are."""
+    sample = await host.stage(
+        "read the outputs", partial(sample_outputs, project, evaluation, host, generate=False)
+    )
+    last = {(system.name, system.version): system for system in last_systems(project, evaluation)}
+    # A generated system's present outputs are those of its latest run.
+    systems = [
+        system if evaluation.systems[system.name].outputs else last.get((system.name, system.version), system)
+        for system in sample.systems
+    ]
+    return scene_of(project, evaluation, systems)
+
+
+def scene_of(project: Project, evaluation: Evaluation, systems: Sequence[SystemSummary]) -> Scene:
+    return Scene(project, evaluation.name, evaluation.settings, systems, clock.stamp())
+
+
+def last_systems(project: Project, evaluation: Evaluation) -> list[SystemSummary]:
+    """As the latest run found them. Empty if there is none, or if it had other systems."""
+    run = next(runs(project, evaluation.name), None)
+    same = run and [system.name for system in run.manifest.systems] == list(evaluation.systems)
+    return run.manifest.systems if run and same else []
+
+
+def set_aside(scene: Scene, rubrics: Iterable[Rubric]) -> dict[str, int]:
+    book = LabelBook.open(scene.project)
+    return {rubric.name: book.references(rubric, scene.systems).set_aside for rubric in rubrics}
+
+
+def standing_notices(project: Project, evaluation: Evaluation, standings: Sequence[Standing]) -> list[Notice]:
+    """Only a run sees the input mix, so only a run can tell that an expiry is over."""
+    expired = " ".join(f"{standing.criterion}: {why}" for standing in standings for why in standing.expired)
+    waiting = LabelBook.open(project).waiting(evaluation.rubrics)
+    text = (
+        f"{waiting} items are waiting for experts: `youden labels status`."
+        if waiting
+        else "Nothing is waiting."
+    )
+    notices = [Notice(topic="labels-waiting", evaluation=evaluation.name, active=waiting > 0, message=text)]
+    if expired:
+        notices.append(
+            Notice(topic="calibration-expired", evaluation=evaluation.name, active=True, message=expired)
+        )
+    return notices
+
+
+def total_cost(parts: Sequence[Cost]) -> Cost:
+    return Cost(
+        input_tokens=sum(part.input_tokens for part in parts),
+        cached_input_tokens=sum(part.cached_input_tokens for part in parts),
+        output_tokens=sum(part.output_tokens for part in parts),
+        dollars=total_dollars(part.dollars for part in parts),
+        saved_tokens=sum(part.saved_tokens for part in parts),
+        saved_dollars=total_dollars(part.saved_dollars for part in parts),
+    )

@@ -1,0 +1,46 @@
+"""Systems that have gained with the judge and not with the experts."""
+
+from collections.abc import Iterator, Sequence
+
+from youden.jobs.standing_labels import Scene, by_subject, version_name
+from youden.records.estimates import Finding
+from youden.records.references import Reference
+from youden.rubrics.rubric import Rubric
+from youden.stats.acceptance_sample import SAMPLED, Row, collapsed, counts, rows_of
+from youden.stats.acceptance_tuning import hollow_gain
+
+
+def passing_levels(rubric: Rubric) -> tuple[str, ...]:
+    """Empty for a criterion that has no notion of a pass."""
+    if rubric.kind == "pointwise":
+        return ("pass",)
+    level = rubric.settings.pass_level
+    return () if level is None else rubric.classes[rubric.classes.index(str(level)) :]
+
+
+def tuning_findings(scene: Scene, rubric: Rubric, references: Sequence[Reference]) -> Iterator[Finding]:
+    """Each system against its own last version, or else against the baseline."""
+    if not (passing := passing_levels(rubric)):
+        return
+    sampled = by_subject([r for r in references if counts(r) and r.drawn in SAMPLED])
+    versions, baseline = scene.versions, scene.systems[0].name
+
+    def rows(system: str, version: str | None) -> list[Row]:
+        own = [reference for reference in sampled.get(system, ()) if reference.system_version == version]
+        return collapsed(rows_of(own), passing)
+
+    for system, own in sampled.items():
+        before = {} if system == baseline else {baseline: rows(baseline, versions[baseline])}
+        since = min((r.labelled_at for r in own if r.system_version == versions[system]), default="")
+        if older := [r for r in own if r.system_version != versions[system] and r.labelled_at <= since]:
+            last = max(older, key=lambda reference: reference.labelled_at).system_version
+            before = {f"{version_name(last)} of itself": rows(system, last)} | before
+        for name, earlier in before.items():
+            if gain := hollow_gain(earlier, rows(system, versions[system])):
+                yield Finding(
+                    "tuned-to-judge",
+                    f"{rubric.name}: on the labelled items, {system} moves {100 * gain.by_judge:+.0f} points "
+                    f"against {name} by the judge, but {100 * gain.by_experts:+.0f} by the labels. It may "
+                    "have been tuned to the judge. Go by the corrected figures, and keep labelling it.",
+                )
+                break

@@ -1,0 +1,178 @@
+"""A calibration in words and tables, the same in a terminal and in Prefect."""
+
+from collections.abc import Iterator, Sequence
+
+from youden.records.calibration import Calibration, CalibrationReport, Check, Disagreement
+from youden.records.estimates import Finding
+from youden.records.figures import Agreement
+from youden.reports.document import Block, Bullets, Heading, Paragraph, Table, Tone, listed, short
+from youden.reports.numbers import NONE, count, decimal, dollars, percent, rate, score
+from youden.stats.acceptance_words import is_share, measure_name
+
+MAX_DISAGREEMENTS = 50
+EXCERPT = 400
+
+OUTCOMES = {"accepted": "accepted", "rejected": "rejected", "not-enough-labels": "not enough labels"}
+_TONES: dict[str | None, Tone] = {"accepted": "good", "rejected": "bad", "not-enough-labels": "unsure"}
+
+
+def describe(report: CalibrationReport) -> list[Block]:
+    blocks: list[Block] = [
+        Heading(f"{'Tuning' if report.dev else 'Calibration'}: {report.evaluation}", 1),
+        Paragraph(conclusion(report), _TONES.get(report.outcome, "plain")),
+    ]
+    for record in report.calibrations:
+        blocks += _calibration(record, report.held_out_seen_by.get(record.criterion, 0))
+    for trial in report.trials:
+        blocks += [Heading(f"{trial.criterion}, judged by {trial.judge}"), _ceiling(trial.agreement[0])]
+        blocks.append(_agreement(trial.agreement))
+        own = [d for d in report.disagreements if (d.criterion, d.judge) == (trial.criterion, trial.judge)]
+        blocks += _disagreements(own)
+    if len(report.candidates) > 1:
+        blocks += _comparison(report)
+    calls = f"{count(report.calls.made, 'call')} made, {report.calls.cached:,} answered from the cache."
+    return [*blocks, *finding_blocks(report.findings), Paragraph(calls, "quiet")]
+
+
+def conclusion(report: CalibrationReport) -> str:
+    if report.dev:
+        found = count(len(report.disagreements), "disagreement")
+        if not report.trials:
+            return "There is nothing to tune on."
+        return f"{found} on the dev items. Nothing is accepted here: for that, run `youden calibrate`."
+    if report.outcome is None:
+        return "No criterion needs calibrating: each is left to experts or to an exact check."
+    if len(report.candidates) > 1:
+        return " ".join(f"{c.judge}: {OUTCOMES[c.outcome]}." for c in report.candidates if c.outcome)
+    sentences = []
+    for outcome, words in (
+        ("rejected", "Rejected"),
+        ("not-enough-labels", "Not enough labels"),
+        ("accepted", "Accepted"),
+    ):
+        if own := [r for r in report.calibrations if r.decision.outcome == outcome]:
+            sentences.append(f"{words}: {listed([f'{r.judge.name} on {r.criterion}' for r in own])}.")
+    if any(finding.code == "calibration-expired" for finding in report.findings):
+        sentences.append(
+            "But some of the labels no longer apply, so a gate cannot pass until there are fresh ones."
+        )
+    return " ".join(sentences)
+
+
+def finding_blocks(findings: Sequence[Finding]) -> list[Block]:
+    ordered = sorted(findings, key=lambda finding: finding.level != "warning")
+    return [Heading("Findings"), Bullets([finding.message for finding in ordered])] if findings else []
+
+
+def _calibration(record: Calibration, seen_by: int) -> Iterator[Block]:
+    decision, pairs = record.decision, record.kind == "pairwise"
+    verdict = Paragraph(
+        f"{OUTCOMES[decision.outcome].capitalize()}. {decision.message}", _TONES[decision.outcome]
+    )
+    yield Heading(f"{record.criterion}, judged by {record.judge.name}")
+    if record.agreement[0].labels:
+        yield _ceiling(record.agreement[0])
+        yield _agreement(record.agreement, pairs=pairs)
+    if not (decision.labels or decision.disputes or decision.ungraded):
+        yield verdict
+        return
+    yield Table(
+        ("Limit on", "Measured", "Held to it", "Limit", "Result"), [_check(c, pairs) for c in decision.checks]
+    )
+    yield verdict
+    notes = [f"{name} alone: {OUTCOMES[own.outcome]}." for name, own in record.members.items()]
+    if decision.usual_rule is not None:
+        said = "accept" if decision.usual_rule else "reject"
+        notes.append(f"The usual rule, on point values and kappa with the settled label, would {said} it.")
+    if record.first_slot_share is not None:
+        notes.append(
+            f"It picks the first slot {percent(record.first_slot_share)} of the time. That, and not the "
+            "flips, shows position bias."
+        )
+    if record.catch_rate:
+        notes.append(
+            f"It catches {rate(record.catch_rate)} of {count(record.known_failures, 'known failure')}. "
+            "They were picked by hand, and are in no other figure."
+        )
+    if decision.ungraded:
+        notes.append(f"{count(decision.ungraded, 'labelled item')} got no verdict.")
+    notes.append(f"Record {record.id}. Candidate judges that have seen the held-out set: {seen_by}.")
+    yield Bullets(notes)
+
+
+def _ceiling(row: Agreement) -> Paragraph:
+    if row.expert_kappa is None:
+        return Paragraph(
+            "Too few items have two raters to measure how far experts agree, so there is no ceiling."
+        )
+    text = f"The ceiling: the experts agree with each other at kappa {score(row.expert_kappa)}."
+    if row.kappa_gap:
+        text += (
+            f" Against one expert at a time, the judge's kappa falls short of that by {score(row.kappa_gap)}."
+        )
+    return Paragraph(f"{text} Open disputes: {row.disputes}." if row.disputes else text)
+
+
+def _agreement(rows: Sequence[Agreement], *, pairs: bool = False) -> Table:
+    def scope(row: Agreement) -> str:
+        if row.member:
+            return f"member {row.member}"
+        if row.slice is not None:
+            return f"{row.slice_by}: {short(row.slice)}"
+        return " v ".join(filter(None, (row.system, row.system_b))) or "all"
+
+    if sum(row.system is not None for row in rows) == 1:
+        rows = [row for row in rows if row.system is None]
+    columns = {
+        "Kappa": [score(row.kappa) for row in rows],
+        "Wrong winner" if pairs else "False pass": [rate(row.false_pass_rate, 0) for row in rows],
+        "False fail": [rate(row.false_fail_rate, 0) for row in rows],
+        "J": [score(row.youden) for row in rows],
+    }
+    shown = {name: cells for name, cells in columns.items() if set(cells) != {NONE}}
+    body = zip(map(scope, rows), (f"{row.labels:,}" for row in rows), *shown.values(), strict=True)
+    return Table(("Items", "Labels", *shown), list(body))
+
+
+def _check(check: Check, pairs: bool) -> tuple[str, ...]:
+    name = measure_name(check.measure, pairs=pairs) + (f" on {check.system}" if check.system else "")
+    side = "at least" if check.measure in ("youden", "kappa") else "at most"
+    if is_share(check.measure):
+        figures = (
+            rate(check.estimate),
+            percent(check.bound, mark=check.limit),
+            f"{side} {percent(check.limit)}",
+        )
+    else:
+        figures = score(check.estimate), decimal(check.bound), f"{side} {decimal(check.limit)}"
+    return (name, *figures, check.outcome)
+
+
+def _disagreements(found: Sequence[Disagreement]) -> Iterator[Block]:
+    for each in found[:MAX_DISAGREEMENTS]:
+        said = f"the judge said {each.verdict}" if each.verdict else "the judge gave no verdict"
+        yield Heading(f"{short(each.case_id)} ({' v '.join(each.systems)}): labelled {each.label}, {said}", 3)
+        names = ("Output",) if len(each.outputs) == 1 else ("Output a", "Output b")
+        parts = [("Input", each.input), *zip(names, each.outputs, strict=True), ("Evidence", each.evidence)]
+        lines = [f"{name}: {short(text, EXCERPT)}" for name, text in parts if text]
+        yield Bullets([*lines, f"Reasoning: {short(each.explanation, 4 * EXCERPT) or 'none given'}"])
+    if len(found) > MAX_DISAGREEMENTS:
+        yield Paragraph(
+            f"{len(found) - MAX_DISAGREEMENTS:,} more are left out: `--json` has them all, in full."
+        )
+
+
+def _comparison(report: CalibrationReport) -> Iterator[Block]:
+    yield Heading("The judges compared")
+    rows = [
+        (r.judge.name, r.criterion, r.agreement[0], OUTCOMES[r.decision.outcome]) for r in report.calibrations
+    ]
+    rows += [(trial.judge, trial.criterion, trial.agreement[0], "dev only") for trial in report.trials]
+    prices = {candidate.judge: dollars(candidate.dollars_per_1000) for candidate in report.candidates}
+    yield Table(
+        ("Criterion", "Judge", "Kappa", "False pass", "Result", "Per 1,000 verdicts"),
+        [
+            (criterion, judge, score(row.kappa), rate(row.false_pass_rate, 0), result, prices[judge])
+            for judge, criterion, row, result in sorted(rows, key=lambda row: row[1])
+        ],
+    )

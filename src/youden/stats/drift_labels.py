@@ -1,0 +1,82 @@
+"""Does the judge agree with fresh labels as it did with older ones?
+
+Fisher's exact test within each system, criterion and class of label, added up over a group of them.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from youden.stats.acceptance_sample import Row
+from youden.stats.confusion import Passed, confusion
+from youden.stats.drift import Floats, Move, Place, groups, tails
+
+# A month holds few failures, so a small change shows only over several.
+WINDOW_MONTHS = (1, 3, 6)
+
+
+class Cell(NamedTuple):
+    """Of the items with one label, those on which the judge agreed: among the older, and the fresh."""
+
+    place: Place
+    older: Passed
+    fresh: Passed
+
+
+def cells_of(criterion: str, older: Sequence[Row], fresh: Sequence[Row]) -> list[Cell]:
+    before, after = _agreements(criterion, older), _agreements(criterion, fresh)
+    return [Cell(place, before[place], after[place]) for place in after if place in before]
+
+
+def moves(cells: Sequence[Cell], level: float) -> list[Move]:
+    """The groups of cells that have moved, either way. `level` is the chance of any false alarm."""
+    chances = [_chances(cell) for cell in cells]
+    found = []
+    for group in groups([cell.place for cell in cells]):
+        own = [cells[index] for index in group.members]
+        seen = sum(_whole(cell.fresh)[0] for cell in own)
+        p_value = 2 * min(tails((chances[index] for index in group.members), seen))
+        if p_value <= level * group.share:
+            sizes = [cell.fresh.m for cell in own]
+            rates = [(cell.older.limits().value, cell.fresh.limits().value) for cell in own]
+            before, after = np.average(rates, axis=0, weights=sizes).tolist()
+            found.append(Move(group.members, round(sum(sizes)), before, after, p_value))
+    return found
+
+
+def _agreements(criterion: str, rows: Sequence[Row]) -> Mapping[Place, Passed]:
+    systems: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        if row.verdict is not None and row.label is not None:
+            systems[row.system].append(row)
+    return {
+        Place(label, criterion, system): confusion(
+            [row.verdict == label for row in own],
+            [row.label == label for row in own],
+            [row.weight for row in own],
+            [row.case for row in own],
+        ).good
+        for system, own in systems.items()
+        for label in sorted({row.label for row in own if row.label})
+    }
+
+
+def _whole(counted: Passed) -> tuple[int, int]:
+    return round(counted.k), round(counted.m - counted.k)
+
+
+def _chances(cell: Cell) -> Floats:
+    """Of each number of agreements among the fresh, given the total. A draw by verdict tilts the odds."""
+    (old_hits, old_misses), (hits, misses) = _whole(cell.older), _whole(cell.fresh)
+    old, fresh, total = old_hits + old_misses, hits + misses, old_hits + hits
+    possible = np.arange(max(total - old, 0), min(fresh, total) + 1)
+    rest = total - possible
+    logs = possible * log(cell.older.tilt / cell.fresh.tilt)
+    logs -= gammaln([possible + 1, fresh - possible + 1, rest + 1, old - rest + 1]).sum(axis=0)
+    chances = np.zeros(fresh + 1)
+    chances[possible] = np.exp(logs - logs.max())
+    return chances / float(chances.sum())
