@@ -1,6 +1,7 @@
 """The `youden` command. Every error becomes a message and an exit code here, and nowhere else."""
 
 import errno
+import io
 import os
 import sys
 from importlib import import_module
@@ -85,4 +86,6 @@ def _fail(message: str, code: Exit) -> int:
 def main() -> None:
     # Youden's arrays are small, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(execute())

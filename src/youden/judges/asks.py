@@ -17,7 +17,7 @@ class Ask(Struct, frozen=True, gc=False):
     item: Item
     order: Order | None = None  # "ab" or "ba" for a pair
     repeat: int = 0  # above 0, the judge is asked again on purpose: each number is paid for and cached once
-    past: bool = False  # the text is not among the system's present outputs
+    past: bool = False  # the system now gives another text for this case; set for a recorded judge only
 
 
 class Answerer(Protocol):
@@ -46,3 +46,10 @@ def meant(slot: str | None, order: Order | None) -> str | None:
     if slot in ("first", "second"):
         return "a" if (slot == "first") == (order != "ba") else "b"
     return slot
+
+
+def slot_of(verdict: str | None, order: Order | None) -> str | None:
+    """The slot in which the system that won was shown. A tie is a tie in either order."""
+    if order not in ("ab", "ba"):
+        return None
+    return {order[0]: "first", order[1]: "second", "tie": "tie"}.get(verdict or "")

@@ -6,7 +6,7 @@ from pathlib import Path
 from youden.errors import InputError
 from youden.rubrics.rubric import Rubric
 from youden.settings.base import read_toml, validate
-from youden.settings.judge import PROVIDERS, JudgeSettings, PanelSettings
+from youden.settings.judge import PROVIDERS, CheckSettings, JudgeSettings, PanelSettings
 from youden.settings.project import EXPERTS, EvaluationSettings, ProjectSettings
 from youden.settings.rubric import RubricSettings
 from youden.settings.systems import SystemSettings
@@ -84,6 +84,10 @@ class Project:
             )
         chosen = {r.name: settings.judges.get(r.name) or judge or settings.judge or EXPERTS for r in rubrics}
         judges = {who: self.judge(who) for who in dict.fromkeys(chosen.values()) if who != EXPERTS}
+        for rubric in rubrics:
+            if judge_of := judges.get(chosen[rubric.name]):
+                for member in judge_of.members or [judge_of]:
+                    _check_fit(member, rubric)
         return Evaluation(
             name=name,
             settings=settings,
@@ -119,3 +123,17 @@ class Project:
             others = f", or use one of: {', '.join(present)}" if present else ""
             raise InputError(f"There is no {folder}/{name}.toml. Write it{others}.")
         return f"{folder}/{name}.toml"
+
+
+def _check_fit(judge: Judge, rubric: Rubric) -> None:
+    settings = judge.settings
+    if settings.provider in ("check", "simulated") and rubric.kind != "pointwise":
+        raise InputError(
+            f"judges/{judge.name}.toml can only pass or fail, but {rubric.name!r} is {rubric.kind}. "
+            "Give that criterion another judge."
+        )
+    if isinstance(settings, CheckSettings) and settings.reads_column and settings.column not in rubric.needs:
+        raise InputError(
+            f"judges/{judge.name}.toml compares with the column `{settings.column}`. Add it to `needs` in "
+            f"rubrics/{rubric.name}.toml, or give the check a `value`."
+        )

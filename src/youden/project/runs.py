@@ -14,6 +14,7 @@ from youden.project.files import FORMAT, read_json, read_lines
 from youden.project.project import Project
 from youden.records import clock
 from youden.records.estimates import Finding
+from youden.records.figures import Figures
 from youden.records.items import Output
 from youden.records.judging import Calls, Cost
 from youden.records.report import CriterionSummary, Report, SystemSummary
@@ -38,6 +39,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     calls: Calls
     cost: Cost | None = None
     stopped: str | None = None  # why it is incomplete
+    drifted: bool = False  # the check before it found that a judge had changed
     findings: list[Finding] = []  # from sampling and judging
 
 
@@ -63,8 +65,13 @@ class Run:
 
     @property
     def labelled_file(self) -> Path:
-        """This run's judge on the labelled items that are not in its sample."""
+        """This run's judge on every item labelled by then, in the sample or not."""
         return self.folder / "labelled.jsonl"
+
+    @property
+    def scores_file(self) -> Path:
+        """Each case's mean verdict, which later runs compare themselves with."""
+        return self.folder / "scores.json"
 
     @property
     def report_file(self) -> Path:
@@ -96,6 +103,10 @@ class Run:
 
     def labelled_verdicts(self) -> Iterator[Verdict]:
         return read_lines(self.labelled_file, Verdict)
+
+    def figures(self) -> Figures | None:
+        """The statistics of its report: quicker to read than the whole."""
+        return read_json(self.report_file, Figures) if self.report_file.exists() else None
 
     def report(self) -> Report | None:
         """The report as it was last built."""

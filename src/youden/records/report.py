@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from youden.records.figures import Figures
+from youden.records.figures import Figures, Outcome
 from youden.records.items import Kind
 from youden.records.judging import Calls, Cost, JudgeIdentity
 from youden.records.probes import Probe
@@ -38,9 +38,25 @@ class Report(Figures, kw_only=True):
     calls: Calls = field(default_factory=Calls)
     cost: Cost | None = None
     stopped: str | None = None  # why the run is incomplete
+    drifted: bool = False  # the check before the run found that a judge had changed
     standings: list[Standing] = []
     probes: list[Probe] = []
     regression_alarm: bool | None = None
+    alarm_fails: bool = False  # the evaluation asks for a raised alarm to fail the run
     alarms: list[Alarm] = []
     trends: list[TrendPoint] = []
     exit_code: int = 0
+
+
+class RunLine(Struct, frozen=True, kw_only=True):
+    """A run, as `youden runs` lists it."""
+
+    run: str
+    evaluation: str
+    started_at: str
+    calls: Calls
+    dollars: float | None
+    gate: Outcome | None
+    regression_alarm: bool | None
+    exit_code: int | None  # None if its report was never written
+    conclusion: str | None

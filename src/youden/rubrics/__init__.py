@@ -1,1 +1,1 @@
-"""Criteria: reading, fingerprinting and the starters."""
+"""Criteria, and the hashes that bind labels and verdicts to them."""

@@ -54,6 +54,17 @@ class Rubric:
             self.criterion_hash, " ".join((self.settings.guidance or "").split()), self.settings.ties
         )
 
+    @cached_property
+    def ranked(self) -> tuple[str, ...]:
+        """The classes from worst to best; in a pair, for system a."""
+        return {"pointwise": ("fail", "pass"), "pairwise": ("b", "tie", "a")}.get(self.kind, self.classes)
+
+    def score(self, verdicts: Sequence[str | None]) -> float | None:
+        """An item's verdict in each order, as one number from 0 to 1. Orders that disagree are a tie."""
+        if None in verdicts:
+            return None
+        return self.ranked.index(verdicts[0]) / (len(self.ranked) - 1) if len(set(verdicts)) == 1 else 0.5
+
     def shown(self, item: Item) -> list[tuple[str, str]]:
         """The needed columns, with their text."""
         return [(name, item.a.column(name)) for name in self.needs]

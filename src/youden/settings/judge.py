@@ -1,6 +1,7 @@
 """judges/NAME.toml, for each provider that is not a model behind an API."""
 
 import re
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -46,9 +47,9 @@ class CheckSettings(_Judge):
     provider: Literal["check"]
     check: Literal["equals", "contains", "regex", "json_schema", "number", "date"]
     exact: bool = False
-    value: Text | float | None = None  # what to compare with; without it, the column `column`
+    value: Text | int | float | date | None = None  # what to compare with; without it, the column `column`
     column: Text = "reference"
-    pattern: Text | None = None
+    pattern: Text | None = None  # for any check but regex: picks the part of the output to check
     json_schema: dict[str, Any] | Text | None = None  # a table, or a JSON file's path
     ignore_case: bool = False
     negate: bool = False
@@ -56,10 +57,14 @@ class CheckSettings(_Judge):
     relative_tolerance: Annotated[float, Field(ge=0)] = 0
     day_first: bool | None = None
 
+    @property
+    def reads_column(self) -> bool:
+        return self.value is None and self.check not in ("regex", "json_schema")
+
     @model_validator(mode="after")
     def _has_what_it_checks(self) -> Self:
-        if (self.check == "regex") != (self.pattern is not None):
-            raise ValueError('check = "regex" and `pattern` go together. Give both or neither')
+        if self.check == "regex" and self.pattern is None:
+            raise ValueError('check = "regex" needs a `pattern`. Add one')
         if (self.check == "json_schema") != (self.json_schema is not None):
             raise ValueError('check = "json_schema" and `json_schema` go together. Give both or neither')
         try:

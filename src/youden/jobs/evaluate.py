@@ -1,0 +1,156 @@
+"""The main job: sample, judge, validate, correct, report."""
+
+import shutil
+from collections import Counter, defaultdict
+from functools import partial
+from itertools import chain
+
+import msgspec
+
+from youden.jobs import sampling
+from youden.jobs.drift import spot_check
+from youden.jobs.host import Host
+from youden.jobs.labelled import judge_labelled, labelled_work
+from youden.jobs.labelling import after_run
+from youden.jobs.notices import notices_of
+from youden.jobs.reporting import build_report
+from youden.jobs.shards import count_asks, judge_in_shards, work_of
+from youden.jobs.study import check_gate, incompleteness
+from youden.judges.grader import Grader
+from youden.project.files import replacing, write_json, write_lines
+from youden.project.locks import turn
+from youden.project.project import Evaluation, Project
+from youden.project.runs import Manifest, Run, new_run
+from youden.records import clock
+from youden.records.report import CriterionSummary, Report
+from youden.records.verdicts import Verdict
+from youden.reports import markdown
+
+
+async def evaluate(
+    project: Project,
+    host: Host,
+    name: str | None = None,
+    *,
+    judge: str | None = None,
+    batch: bool | None = None,
+    sample: int | None = None,
+    scheduled: bool = False,
+) -> Report:
+    evaluation = project.evaluation(name, judge)
+    if gate := evaluation.settings.gate:
+        check_gate(project, evaluation.name, gate.against)
+    async with turn(project, evaluation.name, host.say):
+        run = await _judge_a_sample(project, evaluation, host, batch, sample, scheduled)
+        if incompleteness(run) is None:
+            sampling.finish(project, evaluation)
+        after_run(project, run)
+        report = await host.step("correct and report", partial(build_report, project, run))
+    await host.publish(f"{evaluation.name}-report", markdown.render(report))
+    await host.tell(project, evaluation, notices_of(project, run, report, checked_drift=scheduled))
+    return report
+
+
+async def _judge_a_sample(
+    project: Project,
+    evaluation: Evaluation,
+    host: Host,
+    batch: bool | None,
+    size: int | None,
+    scheduled: bool,
+) -> Run:
+    started_at = clock.stamp()
+    settings = evaluation.settings
+    sample = await host.stage(
+        "sample", partial(sampling.sample_outputs, project, evaluation, host, size=size)
+    )
+    # Before the judges are opened: drift gives a judge a new version.
+    check = (
+        await host.stage("check for drift", partial(spot_check, project, evaluation, host))
+        if scheduled
+        else None
+    )
+    labelled = labelled_work(project, evaluation, sample.systems)
+    total = count_asks(evaluation, sample.outputs) + sum(len(asks) for _, asks in labelled)
+    done = 0
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        host.progress(min(done, total), total)
+
+    async with (
+        host.remote(evaluation) as remote,
+        Grader(
+            project,
+            evaluation.judges.values(),
+            budget=settings.budget,
+            remote=remote,
+            on_verdicts=advance,
+            say=host.say,
+        ) as grader,
+    ):
+        if settings.batch if batch is None else batch:
+            await host.stage(
+                "batch", lambda: grader.prefetch(chain(work_of(evaluation, sample.outputs), labelled))
+            )
+        run = new_run(project)
+        try:
+            answered_by = await _store_verdicts(project, evaluation, sample, grader, host, run)
+        except BaseException:
+            # Every verdict is in the cache, so half a run folder is of no use.
+            shutil.rmtree(run.folder, ignore_errors=True)
+            raise
+        criteria = [
+            CriterionSummary(
+                name=rubric.name,
+                kind=rubric.kind,
+                question=rubric.settings.question,
+                rubric_version=rubric.version,
+                judge=grader.identity(who) if (who := evaluation.judges.get(rubric.name)) else None,
+                answered_by=dict(sorted(answered_by[rubric.name].items())),
+            )
+            for rubric in evaluation.rubrics
+        ]
+    manifest = Manifest(
+        id=run.id,
+        evaluation=evaluation.name,
+        started_at=started_at,
+        settings=settings.model_dump(exclude_unset=True),
+        rubrics={
+            rubric.name: rubric.settings.model_dump(exclude_unset=True) for rubric in evaluation.rubrics
+        },
+        systems=sample.systems,
+        criteria=criteria,
+        calls=grader.calls,
+        cost=grader.cost,
+        stopped=grader.stopped,
+        drifted=bool(check and check.drifted),
+        findings=[*sample.findings, *(check.findings if check else ()), *grader.findings],
+    )
+    write_json(run.manifest_file, manifest)
+    return run
+
+
+async def _store_verdicts(
+    project: Project, evaluation: Evaluation, sample: sampling.Sample, grader: Grader, host: Host, run: Run
+) -> dict[str, Counter[str]]:
+    """Fill the run's folder. Returns, by criterion, how many verdicts each model gave."""
+    answered_by: dict[str, Counter[str]] = defaultdict(Counter)
+    encoder = msgspec.json.Encoder()
+    write_lines(run.outputs_file, sample.outputs)
+    with replacing(run.verdicts_file) as file:
+
+        def keep(verdicts: list[Verdict]) -> None:
+            file.write(encoder.encode_lines(verdicts))
+            for (criterion, model), count in Counter((v.criterion, v.model) for v in verdicts).items():
+                if model:
+                    answered_by[criterion][model] += count
+
+        await judge_in_shards(evaluation, sample.outputs, grader, host, keep)
+    judged = await host.stage(
+        "judge the labelled items",
+        partial(judge_labelled, project, evaluation, grader, sample.systems),
+    )
+    write_lines(run.labelled_file, (v for entries in judged.values() for *_, own in entries for v in own))
+    return answered_by

@@ -1,0 +1,87 @@
+"""Figures over time: the trends of a report, and the list of runs."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from youden.jobs.recalibrate import trend_points
+from youden.project.project import Project
+from youden.project.runs import Manifest, Run, runs
+from youden.records.figures import Figures
+from youden.records.report import RunLine
+from youden.records.standing import TrendPoint
+from youden.reports.story import conclusion
+
+TREND_RUNS = 60
+
+
+def list_runs(project: Project, evaluation: str | None, limit: int) -> list[RunLine]:
+    return [
+        RunLine(
+            run=run.id,
+            evaluation=run.manifest.evaluation,
+            started_at=run.manifest.started_at,
+            calls=run.manifest.calls,
+            dollars=run.manifest.cost.dollars if run.manifest.cost else None,
+            gate=report.gate.outcome if report and report.gate else None,
+            regression_alarm=report.regression_alarm if report else None,
+            exit_code=report.exit_code if report else None,
+            conclusion=conclusion(report) if report else None,
+        )
+        for run in islice(runs(project, evaluation), limit)
+        for report in [run.report()]
+    ]
+
+
+def trends(project: Project, run: Run, figures: Figures) -> list[TrendPoint]:
+    """The evaluation's latest whole runs up to this one, oldest first, then its recalibrations."""
+    manifest = run.manifest
+    earlier = (other for other in runs(project, manifest.evaluation) if other.id < run.id)
+    series = [
+        (other.manifest, found)
+        for other in islice(earlier, TREND_RUNS - 1)
+        if not other.manifest.stopped and (found := other.figures())
+    ][::-1]
+    series.append((manifest, figures))
+    points = [
+        point
+        for (before, _), (now, found) in zip([series[0], *series], series, strict=False)
+        for point in _points(before, now, found)
+    ]
+    points += [
+        point for point in trend_points(project, manifest.evaluation) if point.at <= manifest.started_at
+    ]
+    systems = {None, *(system.name for system in manifest.systems)}
+    return [point for point in points if point.criterion in manifest.rubrics and point.system in systems]
+
+
+def _points(before: Manifest, now: Manifest, figures: Figures) -> Iterator[TrendPoint]:
+    agreement = {
+        (a.system, a.criterion): a for a in figures.agreement if a.slice is None and a.member is None
+    }
+    rows = [(r.system, r.criterion, r.raw, r.corrected) for r in figures.rates if r.slice is None]
+    for system, criterion, raw, corrected in rows:
+        own = agreement.get((system, criterion))
+        old, new = _versions(before, system, criterion), _versions(now, system, criterion)
+        yield TrendPoint(
+            source="run",
+            id=now.id,
+            at=now.started_at,
+            system=system,
+            criterion=criterion,
+            raw=raw,
+            corrected=corrected,
+            kappa=own.kappa if own else None,
+            false_pass_rate=own.false_pass_rate if own else None,
+            changed=tuple(what for what in new if old.get(what, new[what]) != new[what]),
+        )
+
+
+def _versions(manifest: Manifest, system: str, criterion: str) -> dict[str, str | None]:
+    versions: dict[str, str | None] = {}
+    for s in manifest.systems:
+        if s.name == system:
+            versions["system"] = s.version
+    for c in manifest.criteria:
+        if c.name == criterion:
+            versions |= {"judge": c.judge.version if c.judge else None, "rubric": c.rubric_version}
+    return versions

@@ -1,0 +1,78 @@
+"""The labelled items, judged by today's judge: how every job validates it."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from youden.jobs.sampling import present_outputs
+from youden.judges.asks import Ask
+from youden.judges.grader import Grader
+from youden.labels.book import LabelBook
+from youden.project.project import Evaluation, Judge, Project
+from youden.records.items import Item, Output
+from youden.records.references import Reference
+from youden.records.report import SystemSummary
+from youden.records.verdicts import Verdict
+from youden.rubrics.rubric import Rubric
+
+Judged = tuple[Item, Reference, tuple[Verdict, ...]]
+
+
+def labelled_work(
+    project: Project, evaluation: Evaluation, systems: Sequence[SystemSummary]
+) -> list[tuple[Judge, list[Ask]]]:
+    book = LabelBook.open(project)
+    return [
+        (judge, _asks(project, judge, rubric, book.references(rubric, systems).entries))
+        for rubric in evaluation.rubrics
+        if (judge := evaluation.judges.get(rubric.name))
+    ]
+
+
+async def judge_labelled(
+    project: Project,
+    evaluation: Evaluation,
+    grader: Grader,
+    systems: Sequence[SystemSummary],
+    *,
+    only: Callable[[Reference], bool] | None = None,
+) -> dict[str, list[Judged]]:
+    """By criterion. An item that `only` turns down is not shown to the judge."""
+    book = LabelBook.open(project)
+
+    async def judged(rubric: Rubric) -> list[Judged]:
+        entries = [e for e in book.references(rubric, systems).entries if only is None or only(e[1])]
+        if (judge := evaluation.judges.get(rubric.name)) is None:
+            return [(item, reference, ()) for item, reference in entries]
+        verdicts = iter(await grader.grade(judge, _asks(project, judge, rubric, entries)))
+        found = [
+            (item, reference, tuple(next(verdicts) for _ in rubric.orders)) for item, reference in entries
+        ]
+        return [(item, replace(ref, grades=tuple(v.grade() for v in own)), own) for item, ref, own in found]
+
+    results = await asyncio.gather(*map(judged, evaluation.rubrics))
+    return {rubric.name: result for rubric, result in zip(evaluation.rubrics, results, strict=True)}
+
+
+def _asks(
+    project: Project, judge: Judge, rubric: Rubric, entries: Sequence[tuple[Item, Reference]]
+) -> list[Ask]:
+    # A recorded judge finds its verdicts by case and not by text, so it must be told where the text is old.
+    recorded = any(member.settings.provider == "recorded" for member in judge.members or [judge])
+    systems = {system for item, ref in entries if recorded and not ref.current for system in item.systems}
+    present = {
+        (o.system, o.case_id, o.run): o for system in systems for o in present_outputs(project, system)
+    }
+
+    def replaced(output: Output) -> bool:
+        return (
+            present.get((output.system, output.case_id, output.run), output).fingerprint()
+            != output.fingerprint()
+        )
+
+    return [
+        Ask(rubric, item, order, past=bool(present) and any(replaced(o) for o in (item.a, item.b) if o))
+        for item, _ in entries
+        for order in rubric.orders
+    ]

@@ -1,0 +1,173 @@
+"""The audit: experiments on the judge, with the user's own items."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby, islice
+
+from youden.errors import Exit, InputError
+from youden.jobs.host import Host
+from youden.jobs.labelled import judge_labelled
+from youden.jobs.sampling import Sample, sample_outputs
+from youden.judges.asks import Ask, fresh_repeat
+from youden.judges.families import family_of
+from youden.judges.grader import Grader
+from youden.judges.probes.bench import Bench, Judged, asks_for, judge_items
+from youden.judges.probes.edits import injection, length
+from youden.judges.probes.position import position
+from youden.judges.probes.repeatability import repeatability
+from youden.judges.probes.self_preference import kin_of, self_preference
+from youden.project.locks import turn
+from youden.project.probes import store_probes
+from youden.project.project import Evaluation, Judge, Project
+from youden.records.items import Item
+from youden.records.judging import Quote
+from youden.records.probes import Probe, Probing
+from youden.reports.markdown import render_document
+from youden.reports.probes import probing_document, quote_sentence
+from youden.rubrics.rubric import Rubric
+
+NAMES = ("position", "length", "self_preference", "injection", "repeatability")
+MOST_CASES = 1000  # their verdicts are those of an ordinary run, and are shared with it through the cache
+
+
+class _Audit:
+    """An evaluation's sample, and the probes asked for."""
+
+    def __init__(
+        self,
+        project: Project,
+        name: str | None,
+        judge: str | None,
+        only: Sequence[str],
+        items: int,
+        against: str | None,
+    ) -> None:
+        self.project = project
+        self.evaluation = project.evaluation(name, judge)
+        wanted = {name.replace("-", "_") for name in only} or set(NAMES)
+        if unknown := sorted(wanted - set(NAMES)):
+            raise InputError(f"There is no probe {unknown[0]!r}. Choose among: {', '.join(NAMES)}.")
+        if not self.evaluation.judges:
+            raise InputError(
+                f"Every criterion of {self.evaluation.name} is left to experts: there is no judge to probe."
+            )
+        self.names = [name for name in NAMES if name in wanted]
+        self.size = items
+        self.second = project.judge(against) if against else None
+        self.families = _families(self.evaluation)
+        self.rubrics = [rubric for rubric in self.evaluation.rubrics if rubric.name in self.evaluation.judges]
+
+    def grader(self, host: Host) -> Grader:
+        judges = [*self.evaluation.judges.values(), *([self.second] if self.second else [])]
+        return Grader(self.project, judges, budget=self.evaluation.settings.budget, say=host.say)
+
+    def items(self, rubric: Rubric, sample: Sample) -> list[Item]:
+        """One run of each case, in random order."""
+        items: list[Item] = []
+        outputs = sample.outputs or sample.pending
+        for _, case in islice(groupby(outputs, key=lambda o: o.case_id), max(MOST_CASES, self.size)):
+            own = list(rubric.items(case, list(self.evaluation.systems)))
+            items += [item for item in own if item.a.run == own[0].a.run]
+        return items
+
+    def bench(self, rubric: Rubric, grader: Grader, judged: Sequence[Judged] = ()) -> Bench:
+        judge = self.evaluation.judges[rubric.name]
+        return Bench(rubric, grader.identity(judge), partial(grader.grade, judge), judged, self.size)
+
+    def quote(self, grader: Grader, sample: Sample) -> Quote:
+        """At most this: the edits are tried only on outputs that fall short, and there may be fewer."""
+        work: list[tuple[Judge, list[Ask]]] = []
+        for rubric in self.rubrics:
+            items, bench = self.items(rubric, sample), self.bench(rubric, grader)
+            some = items[: self.size]
+            arms = [some] if "repeatability" in self.names else []
+            for experiment in (length, injection):
+                arms += experiment.items(some, [0.0] * len(some)) if experiment.name in self.names else []
+            judge = self.evaluation.judges[rubric.name]
+            work.append((judge, asks_for(rubric, items)))
+            work += [(judge, asks_for(rubric, arm, fresh_repeat())) for arm in arms if bench.reads_text]
+            if self.second and "self_preference" in self.names and kin_of(bench, self.families):
+                work.append((self.second, asks_for(rubric, items)))
+        return grader.quote(work)
+
+
+async def quote_probes(
+    project: Project,
+    host: Host,
+    name: str | None = None,
+    *,
+    judge: str | None = None,
+    only: Sequence[str] = (),
+    items: int = 200,
+    against: str | None = None,
+) -> Quote:
+    audit = _Audit(project, name, judge, only, items, against)
+    sample = await sample_outputs(project, audit.evaluation, host, generate=False)
+    async with audit.grader(host) as grader:
+        return audit.quote(grader, sample)
+
+
+async def probe(
+    project: Project,
+    host: Host,
+    name: str | None = None,
+    *,
+    judge: str | None = None,
+    only: Sequence[str] = (),
+    items: int = 200,
+    against: str | None = None,
+) -> Probing:
+    audit = _Audit(project, name, judge, only, items, against)
+    evaluation = audit.evaluation
+    probes: list[Probe] = []
+    async with turn(project, evaluation.name, host.say), audit.grader(host) as grader:
+        sample = await host.stage("sample", partial(sample_outputs, project, evaluation, host))
+        host.say(quote_sentence(audit.quote(grader, sample)))
+        labelled = (
+            await judge_labelled(project, evaluation, grader, sample.systems)
+            if "self_preference" in audit.names
+            else {}
+        )
+        for rubric in audit.rubrics:
+            grade = partial(grader.grade, evaluation.judges[rubric.name])
+            judged = await host.stage(
+                f"judge {rubric.name}", partial(judge_items, grade, rubric, audit.items(rubric, sample))
+            )
+            bench = audit.bench(rubric, grader, [row for row in judged if row.score is not None])
+            experiments = {
+                "position": partial(position, bench),
+                "length": partial(length, bench),
+                "self_preference": partial(
+                    self_preference,
+                    bench,
+                    audit.families,
+                    [reference for _, reference, _ in labelled.get(rubric.name, ())],
+                    partial(grader.grade, audit.second) if audit.second else None,
+                ),
+                "injection": partial(injection, bench),
+                "repeatability": partial(repeatability, bench),
+            }
+            for probe_name in audit.names:
+                probes.append(await host.stage(f"{probe_name} of {rubric.name}", experiments[probe_name]))
+                host.progress(len(probes), len(audit.names) * len(audit.rubrics))
+    if grader.stopped is None:
+        store_probes(project, probes)
+    result = Probing(
+        evaluation=evaluation.name,
+        probes=probes,
+        findings=[*grader.findings, *(finding for found in probes for finding in found.findings())],
+        calls=grader.calls,
+        cost=grader.cost,
+        stopped=grader.stopped,
+        exit_code=int(Exit.NO_ANSWER if grader.stopped else Exit.FINE),
+    )
+    await host.publish(f"{evaluation.name}-probes", render_document(probing_document(result)))
+    return result
+
+
+def _families(evaluation: Evaluation) -> dict[str, str | None]:
+    return {
+        name: system.family
+        or family_of(system.model.model if system.model else f"{name} {system.version or ''}")
+        for name, system in evaluation.systems.items()
+    }

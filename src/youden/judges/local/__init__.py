@@ -1,0 +1,1 @@
+"""Judges that need no provider: files, simulations and code."""

@@ -1,0 +1,152 @@
+"""Criteria that code can decide. A check costs less than a look in the cache, so it is not cached."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
+
+from youden.errors import InputError
+from youden.judges.asks import Ask
+from youden.judges.local.answers import Answer, identity_of, ungraded, verdict_of
+from youden.judges.local.figures import dates_in, numbers_in
+from youden.project.project import Judge, Project
+from youden.records.judging import Calls
+from youden.records.verdicts import Verdict
+from youden.settings.judge import CheckSettings
+
+_FLIPPED = {"pass": "fail", "fail": "pass"}
+
+
+def _decided(passed: bool, explanation: str, evidence: str = "") -> Answer:
+    return Answer("pass" if passed else "fail", evidence[:300], explanation[:500])
+
+
+class Check:
+    calls = Calls()
+
+    def __init__(self, project: Project, judge: Judge, settings: CheckSettings) -> None:
+        self._settings = settings
+        self._pattern = re.compile(settings.pattern or "", re.IGNORECASE if settings.ignore_case else 0)
+        self._where = f"judges/{judge.name}.toml"
+        schema = self._schema(project)
+        self._validator = None if schema is None else _validator(schema, self._where)
+        content = settings.model_dump(
+            mode="json", exclude={"exact", "family", "format"}, exclude_defaults=True
+        )
+        self.identity = identity_of(
+            project, judge, json.dumps([content, schema], sort_keys=True, default=str)
+        )
+
+    async def answer(self, asks: Sequence[Ask]) -> list[Verdict]:
+        return [verdict_of(ask, self._decide(ask), self.identity.name) for ask in asks]
+
+    def _decide(self, ask: Ask) -> Answer:
+        settings, output = self._settings, ask.item.a
+        wanted = output.column(settings.column) if settings.value is None else str(settings.value)
+        found = self._pattern.search(output.output)
+        if found is None or settings.check == "regex":
+            said = "matches" if found else "does not match"
+            answer = _decided(found is not None, f"The output {said} the pattern.", found[0] if found else "")
+        else:
+            text = found[found.lastindex or 0] if settings.pattern else output.output
+            check: Callable[[str, str], Answer] = getattr(self, f"_{settings.check}")
+            answer = check(text, wanted)
+        if settings.negate and answer.verdict:
+            return Answer(_FLIPPED[answer.verdict], answer.evidence, answer.explanation)
+        return answer
+
+    def _folded(self, text: str) -> str:
+        return text.strip().casefold() if self._settings.ignore_case else text.strip()
+
+    def _equals(self, text: str, wanted: str) -> Answer:
+        same = self._folded(text) == self._folded(wanted)
+        return _decided(same, f"The output {'is' if same else 'is not'} {wanted!r}.")
+
+    def _contains(self, text: str, wanted: str) -> Answer:
+        there = self._folded(wanted) in self._folded(text)
+        return _decided(
+            there, f"The output {'has' if there else 'lacks'} {wanted!r}.", wanted if there else ""
+        )
+
+    def _json_schema(self, text: str, _: str) -> Answer:
+        from referencing.exceptions import Unresolvable
+
+        assert self._validator is not None
+        try:
+            error = next(self._validator.iter_errors(json.loads(text, parse_constant=_not_json)), None)
+        except (ValueError, RecursionError) as fault:
+            return _decided(False, f"The output is not JSON: {fault}.")
+        except Unresolvable as fault:
+            raise InputError(
+                f"{self._where}: no $ref is fetched, so put {fault.ref} in the schema itself."
+            ) from None
+        return _decided(error is None, f"{error.json_path}: {error.message}" if error else "The output fits.")
+
+    def _number(self, text: str, wanted: str) -> Answer:
+        def near(number: Decimal, target: Decimal) -> bool:
+            settings = self._settings
+            allowed = max(
+                Decimal(str(settings.tolerance)), Decimal(str(settings.relative_tolerance)) * abs(target)
+            )
+            return abs(number - target) <= allowed
+
+        return _compared("number", numbers_in(text), numbers_in(wanted), near)
+
+    def _date(self, text: str, wanted: str) -> Answer:
+        day_first, days = self._settings.day_first, self._settings.tolerance
+        return _compared(
+            "date",
+            dates_in(text, day_first),
+            dates_in(wanted, day_first),
+            lambda a, b: abs((a - b).days) <= days,
+        )
+
+    def _schema(self, project: Project) -> Any:
+        if not isinstance(source := self._settings.json_schema, str):
+            return source
+        try:
+            return json.loads((project.root / source).read_bytes())
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"{self._where}: {source} cannot be read as JSON ({error}). Correct it."
+            ) from None
+
+
+def _compared(
+    what: str, found: dict[Any, str], targets: dict[Any, str], near: Callable[[Any, Any], bool]
+) -> Answer:
+    """Where the text allows readings that pass and readings that fail, code cannot decide."""
+    if len(targets) != 1:
+        advice = " Write it as YYYY-MM-DD, or set `day_first`." if what == "date" else ""
+        return ungraded(
+            "bad-reference", f"The expected value must hold one {what}, and has {len(targets)}.{advice}"
+        )
+    [target] = targets
+    outcomes = {near(value, target) for value in found}
+    if len(outcomes) > 1:
+        readings = ", ".join(map(str, list(found)[:8]))
+        return ungraded(
+            "ambiguous", f"The output can be read as {readings}. Pick the {what} out with `pattern`."
+        )
+    if not found:
+        return _decided(False, f"The output has no {what}.")
+    value, spelling = next(iter(found.items()))
+    return _decided(outcomes.pop(), f"The output gives {value}, and {target} is expected.", spelling)
+
+
+def _not_json(word: str) -> None:
+    raise ValueError(f"{word} is no JSON value")
+
+
+def _validator(schema: Any, where: str) -> Any:
+    from jsonschema import SchemaError, validators
+    from referencing import Registry
+
+    kind = validators.validator_for(schema if isinstance(schema, dict) else {})
+    try:
+        kind.check_schema(schema)
+    except SchemaError as error:
+        raise InputError(f"{where}: `json_schema` is no valid schema: {error.message}. Correct it.") from None
+    # An empty registry, or a $ref would be fetched from the network.
+    return kind(schema, registry=Registry())

@@ -1,0 +1,75 @@
+"""A panel: several judges, and the verdict of their majority."""
+
+import asyncio
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from youden.judges.asks import Answerer, Ask, slot_of
+from youden.project.project import Judge
+from youden.records.hashing import digest
+from youden.records.judging import Calls, JudgeIdentity
+from youden.records.verdicts import Verdict
+from youden.rubrics.rubric import Rubric
+from youden.settings.judge import PanelSettings
+
+
+class Panel:
+    calls = Calls()  # its members count their own
+
+    def __init__(self, judge: Judge, members: Sequence[Answerer]) -> None:
+        assert isinstance(judge.settings, PanelSettings)
+        self._members = members
+        self._on_tie = judge.settings.on_tie
+        identities = tuple(member.identity for member in members)
+        self.identity = JudgeIdentity(
+            name=judge.name,
+            provider="panel",
+            version=digest(
+                "panel", sorted(i.version for i in identities), self._on_tie, judge.settings.revision
+            ),
+            family=judge.settings.family,
+            members=identities,
+        )
+
+    async def answer(self, asks: Sequence[Ask]) -> list[Verdict]:
+        answers = await asyncio.gather(*(member.answer(asks) for member in self._members))
+        return [self._combined(ask, said) for ask, *said in zip(asks, *answers, strict=True)]
+
+    def _combined(self, ask: Ask, said: Sequence[Verdict]) -> Verdict:
+        votes = tuple(verdict.verdict for verdict in said)
+        outcome = majority(ask.rubric, votes, self._on_tie)
+        # The evidence is that of the first member on the winning side, or the failure that left it open.
+        speaker = next((verdict for verdict in said if verdict.verdict == outcome), None)
+        tally = ", ".join(f"{verdict.judge}: {verdict.verdict or 'ungraded'}" for verdict in said)
+        return replace(
+            speaker or replace(said[0], evidence="", quote_found=None, reason=None, reply=None),
+            judge=self.identity.name,
+            verdict=outcome,
+            order=ask.order,
+            flipped=None,
+            slot=slot_of(outcome, ask.order),
+            votes=votes,
+            explanation=f"({tally}) {speaker.explanation if speaker else ''}".strip(),
+            model=None,
+            request_id=None,
+            cached=all(verdict.cached for verdict in said),
+        )
+
+
+def majority(rubric: Rubric, votes: Sequence[str | None], on_tie: str) -> str | None:
+    """The middle vote, or None if the ungraded members could have changed it.
+
+    An even split is a tie for a pair. Otherwise it goes to the lower verdict, or to the higher if
+    `on_tie` is "pass".
+    """
+    ranks = [rubric.ranked.index(vote) for vote in votes if vote is not None]
+    outcomes = set()
+    for extreme in (0, len(rubric.ranked) - 1):
+        filled = sorted(ranks + [extreme] * (len(votes) - len(ranks)))
+        lower, upper = filled[(len(votes) - 1) // 2], filled[len(votes) // 2]
+        if rubric.kind == "pairwise" and lower != upper:
+            outcomes.add("tie")
+        else:
+            outcomes.add(rubric.ranked[upper if on_tie == "pass" else lower])
+    return outcomes.pop() if len(outcomes) == 1 and ranks else None

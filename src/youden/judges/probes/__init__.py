@@ -1,0 +1,1 @@
+"""Experiments on a judge, one bias each."""

@@ -1,0 +1,69 @@
+"""What every probe works with: one criterion's items, and its judge's ordinary verdicts on them."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from youden.judges.asks import Ask
+from youden.records import clock
+from youden.records.estimates import Estimate
+from youden.records.items import Item
+from youden.records.judging import JudgeIdentity
+from youden.records.probes import Probe
+from youden.records.verdicts import Verdict
+from youden.rubrics.rubric import Rubric
+
+Grade = Callable[[Sequence[Ask]], Awaitable[list[Verdict]]]
+MIN_ITEMS = 10
+
+
+class Judged(NamedTuple):
+    item: Item
+    verdicts: Sequence[Verdict]  # one for each order
+    score: float | None  # from 0 to 1; of a pair, a's. None if ungraded.
+
+
+@dataclass(frozen=True)
+class Bench:
+    rubric: Rubric
+    identity: JudgeIdentity
+    grade: Grade
+    judged: Sequence[Judged]  # graded, in random order
+    size: int  # how many items an experiment may use
+
+    @property
+    def reads_text(self) -> bool:
+        judges = self.identity.members or (self.identity,)
+        return not any(judge.provider in ("recorded", "simulated") for judge in judges)
+
+    def result(
+        self, name: str, message: str, effect: Estimate | None = None, flagged: bool = False, items: int = 0
+    ) -> Probe:
+        return Probe(
+            name=name,
+            criterion=self.rubric.name,
+            effect=effect,
+            flagged=flagged,
+            message=message,
+            items=items,
+            judge_version=self.identity.version,
+            rubric_version=self.rubric.version,
+            probed_at=clock.stamp(),
+        )
+
+
+NO_TEXT = "Does not apply: a recorded or simulated judge cannot be asked anything new."
+
+
+def asks_for(rubric: Rubric, items: Sequence[Item], repeat: int = 0) -> list[Ask]:
+    return [Ask(rubric, item, order, repeat) for item in items for order in rubric.orders]
+
+
+async def judge_items(grade: Grade, rubric: Rubric, items: Sequence[Item], repeat: int = 0) -> list[Judged]:
+    verdicts = iter(await grade(asks_for(rubric, items, repeat)))
+    found = [(item, [next(verdicts) for _ in rubric.orders]) for item in items]
+    return [Judged(item, own, rubric.score([verdict.verdict for verdict in own])) for item, own in found]
+
+
+def percent(estimate: Estimate) -> str:
+    return f"{estimate.value:.1%} ({estimate.low:.1%} to {estimate.high:.1%})"
