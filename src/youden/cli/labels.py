@@ -2,7 +2,7 @@
 
 import click
 
-from youden.cli import labels_files
+from youden.cli import labels_draws, labels_files, labels_serve
 
 
 @click.group()
@@ -16,4 +16,10 @@ def command() -> None:
     """
 
 
+command.add_command(labels_draws.draw_command)
+command.add_command(labels_serve.serve_command)
+command.add_command(labels_files.sheet_command)
 command.add_command(labels_files.import_command)
+command.add_command(labels_draws.status_command)
+command.add_command(labels_draws.confirm_command)
+command.add_command(labels_draws.close_command)

@@ -158,7 +158,8 @@ def _reference(
         population=found.draw.population(item),
         current=current,
         system_version=found.draw.systems[item.a.system].version,
-        slices={column: item.a.column(column) or "(none)" for column in columns},
+        system_b_version=found.draw.systems[item.b.system].version if item.b else None,
+        slices={column: item.a.column(column).strip() or "(none)" for column in columns},
         labelled_at=opinions.at,
     )
 

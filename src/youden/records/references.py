@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from youden.records.verdicts import Grade
 
-# "random" and "by-verdict" are probability samples: `weight` undoes their design. "known-failure" is hand-picked.
+# "random" and "by-verdict" are probability samples, whose design `weight` undoes.
+# "known-failure" is hand-picked.
 Drawn = Literal["random", "by-verdict", "by-label", "known-failure", "unknown"]
 Split = Literal["dev", "held-out"]
 
@@ -17,7 +18,7 @@ class Reference(Struct, frozen=True, kw_only=True, gc=False):
     criterion: str
     case_id: str
     system: str
-    label: str | None  # the raters' agreement or an adjudicator's decision; None is an open dispute
+    label: str | None  # an adjudicator's decision, or else the raters' majority; None is an open dispute
     drawn: Drawn
     system_b: str | None = None
     run: str = ""
@@ -29,6 +30,7 @@ class Reference(Struct, frozen=True, kw_only=True, gc=False):
     population: str = ""  # the set of outputs that it was drawn from
     current: bool = True  # that set is the one being reported on
     system_version: str | None = None
+    system_b_version: str | None = None
     slices: dict[str, str] = {}
     labelled_at: str = ""  # ISO 8601, UTC
     grades: tuple[Grade, ...] = ()  # the judge in use, on the labelled text: one for each order, or none

@@ -1,0 +1,248 @@
+"""Drawing items for the experts from a run, and saying what their labels will buy."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from youden.errors import InputError
+from youden.labels.book import LabelBook
+from youden.labels.drawing import Drawing
+from youden.labels.draws import Draw, Sample, Source, new_draw_id, subject, unit
+from youden.labels.matching import Strays
+from youden.labels.store import Store
+from youden.labels.strata import Marks, marks_of
+from youden.labels.words import counted, some
+from youden.project.files import FORMAT
+from youden.project.project import Project
+from youden.project.runs import Run, find_run
+from youden.project.tables.read import read_table
+from youden.records import clock
+from youden.records.estimates import Finding
+from youden.records.items import Item, Output
+from youden.records.references import Drawn
+from youden.records.verdicts import Grade
+from youden.rubrics.rubric import Rubric
+from youden.stats.planning import USUAL, labels_for_width, width_for
+
+COUNT = 100
+CALIBRATION_COUNT = 200
+TARGET_WIDTH = 0.10
+
+
+class Part(Struct, frozen=True, kw_only=True):
+    """What a draw holds for one criterion and one system or pair."""
+
+    criterion: str
+    systems: tuple[str, ...]
+    drawn: Drawn
+    items: int
+    dev: int
+    held_out: int
+    verdicts: dict[str, int]  # the judge's, on these items
+    labels: int = 0  # held out, in all the draws from these outputs, once they are finished
+    width: float | None = None  # the likely one of the corrected rate's interval, with those labels
+    labels_for_target: int | None = None  # held-out ones; None if the run has too few cases for that width
+
+
+class DrawSummary(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    draw: str
+    run: str
+    items: int
+    raters: int
+    ratings_wanted: int  # equal texts are rated once
+    target_width: float
+    parts: list[Part]
+    findings: list[Finding]
+
+
+def draw_labels(
+    project: Project,
+    name: str | None = None,
+    *,
+    count: int | None = None,
+    calibration: bool = False,
+    raters: int | None = None,
+    criteria: Sequence[str] = (),
+    known_failures: str | None = None,
+    width: float = TARGET_WIDTH,
+    seed: int | None = None,
+) -> DrawSummary:
+    """`count` items for each criterion, from the run or the evaluation with this name, or the latest run."""
+    run = find_run(project, name)
+    rubrics = _rubrics(project, run, criteria)
+    count = count or (CALIBRATION_COUNT if calibration else COUNT)
+    outputs = list(run.outputs())
+    grades: dict[str, list[Grade]] = defaultdict(list)
+    for grade in run.grades():
+        grades[grade.criterion].append(grade)
+    marks = {rubric.name: marks_of(grades[rubric.name]) for rubric in rubrics}
+    judges = {
+        criterion.name: criterion.judge.version for criterion in run.manifest.criteria if criterion.judge
+    }
+    sources = {s.name: Source(population=s.population, version=s.version) for s in run.manifest.systems}
+    strays = Strays()
+    failures = (
+        _known_failures(known_failures, outputs, rubrics, list(sources), strays) if known_failures else {}
+    )
+
+    store = Store(project)
+    with store.locked():
+        book = LabelBook(store)
+        drawing = Drawing(book, sources, seed)
+        for rubric in rubrics:
+            drawing.from_run(
+                rubric,
+                outputs,
+                marks[rubric.name],
+                count,
+                slices=run.settings.slices,
+                judge=judges.get(rubric.name),
+                with_dev=calibration,
+            )
+        dev = drawing.dev_split() if calibration else []
+        for rubric in rubrics:
+            drawing.by_hand(rubric, failures.get(rubric.name, ()))
+        if not drawing.samples:
+            raise InputError(
+                f"Every case of run {run.id} is drawn already, or is in the dev split. "
+                "`youden labels status` shows what is waiting."
+            )
+        draw = Draw(
+            id=new_draw_id(),
+            at=clock.stamp(),
+            purpose="calibration" if calibration else "draw",
+            systems=sources,
+            samples=drawing.samples,
+            raters=raters or (2 if calibration else 1),
+            dev=dev,
+            evaluation=run.manifest.evaluation,
+            run=run.id,
+        )
+        store.add_draw(draw)
+    findings = strays.findings()
+    if waiting := book.waiting(rubrics):
+        message = (
+            f"Earlier draws still have {counted(waiting, 'item')} waiting. Raters get this draw's first."
+        )
+        findings.append(Finding("labels-waiting", message, "note"))
+    book = LabelBook(store)
+    by_name = {rubric.name: rubric for rubric in rubrics}
+    parts = [
+        part
+        for sample in draw.samples
+        for part in _parts(book, run, by_name[sample.criterion], sample, marks[sample.criterion], width)
+    ]
+    tasks = {entry.task for sample in draw.samples for entry in sample.entries}
+    return DrawSummary(
+        draw=draw.id,
+        run=run.id,
+        items=draw.items,
+        raters=draw.raters,
+        ratings_wanted=sum(max(0, draw.raters - len(book.opinions(task).ratings)) for task in tasks),
+        target_width=width,
+        parts=parts,
+        findings=[*findings, *_shortfalls(parts, rubrics, count)],
+    )
+
+
+def _rubrics(project: Project, run: Run, criteria: Sequence[str]) -> list[Rubric]:
+    names = [rubric.name for rubric in run.rubrics]
+    if strange := [name for name in criteria if name not in names]:
+        raise InputError(f"Run {run.id} has no criterion {strange[0]!r}. Name one of: {some(names, 30)}.")
+    exact = {c.name for c in run.manifest.criteria if c.judge and c.judge.exact}
+    rubrics = [r for r in run.rubrics if (r.name in criteria if criteria else r.name not in exact)]
+    if not rubrics:
+        raise InputError(
+            f"Every judge of run {run.id} is declared exact, and needs no labels. To check one all the same, "
+            "add `--criterion NAME`."
+        )
+    for rubric in rubrics:
+        if project.rubric(rubric.name).criterion_hash != rubric.criterion_hash:
+            raise InputError(
+                f"rubrics/{rubric.name}.toml has changed since run {run.id}. Run `youden run` first, so that "
+                "the judge and the experts answer the same question."
+            )
+    return rubrics
+
+
+def _known_failures(
+    file: str, outputs: Sequence[Output], rubrics: Sequence[Rubric], systems: Sequence[str], strays: Strays
+) -> dict[str, list[Item]]:
+    """A row names a case, and may narrow that to a system, a run or a criterion."""
+    cases: dict[str, list[Output]] = defaultdict(list)
+    for output in outputs:
+        cases[output.case_id].append(output)
+    found: dict[str, dict[object, Item]] = defaultdict(dict)
+    for row in read_table(file, required=("case_id",), optional=("system", "run", "criterion")):
+        case = row.need("case_id")
+        named = [
+            (rubric.name, item)
+            for rubric in rubrics
+            for item in rubric.items(cases.get(case, ()), systems)
+            if row.name("criterion") in ("", rubric.name)
+            and row.name("system") in ("", *item.systems)
+            and row.name("run") in ("", item.a.run)
+        ]
+        for criterion, item in named:
+            found[criterion][subject(item), unit(item)] = item
+        if not named:
+            strays.add(f"of {file} with no output in the run's sample", case)
+    return {criterion: list(items.values()) for criterion, items in found.items()}
+
+
+def _parts(
+    book: LabelBook, run: Run, rubric: Rubric, sample: Sample, marks: Marks, target: float
+) -> Iterator[Part]:
+    groups: dict[tuple[str, ...], list[Item]] = defaultdict(list)
+    for entry in sample.entries:
+        groups[entry.item.systems].append(entry.item)
+    summaries = {system.name: system for system in run.manifest.systems}
+    for systems, items in sorted(groups.items(), key=lambda group: [*map(list(summaries).index, group[0])]):
+        said = marks.get(subject(items[0]), {})
+        dev = sum(item.a.case_id in book.dev_cases for item in items)
+        labels, width, needed = 0, None, None
+        if sample.frame is not None and rubric.kind == "pointwise" and said:
+            system = summaries[systems[0]]
+            cases = round(sum(sample.frame.sizes.values()))
+            labels = _held_out(book, rubric, system.name, system.population)
+            confidence = run.settings.statistics.confidence
+            width = width_for(labels, cases, USUAL, confidence=confidence)
+            needed = labels_for_width(target, cases, USUAL, confidence=confidence)
+        yield Part(
+            criterion=sample.criterion,
+            systems=systems,
+            drawn=sample.drawn,
+            items=len(items),
+            dev=dev,
+            held_out=len(items) - dev,
+            verdicts=dict(Counter(said[unit(item)].verdict for item in items if unit(item) in said)),
+            labels=labels,
+            width=width,
+            labels_for_target=needed,
+        )
+
+
+def _held_out(book: LabelBook, rubric: Rubric, system: str, population: str) -> int:
+    """The system's held-out items in all the probability samples of these outputs, labelled or waiting."""
+    return len(
+        {
+            unit(entry.item)
+            for draw, sample in book.in_force(rubric)
+            for entry in sample.entries
+            if sample.frame is not None
+            and entry.item.a.system == system
+            and draw.population(entry.item) == population
+            and entry.item.a.case_id not in book.dev_cases
+            and (draw.id not in book.closed or book.opinions(entry.task).labelled)
+        }
+    )
+
+
+def _shortfalls(parts: Sequence[Part], rubrics: Sequence[Rubric], count: int) -> Iterator[Finding]:
+    for rubric in rubrics:
+        drawn = sum(p.items for p in parts if p.criterion == rubric.name and p.drawn != "known-failure")
+        if drawn < 0.9 * count:
+            message = f"The run had only {counted(drawn, 'item')} left to draw for {rubric.name}."
+            yield Finding("draw-short", message, "note")

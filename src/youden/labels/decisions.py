@@ -1,0 +1,98 @@
+"""What people decide about labels that are stored: that they still hold, or that a draw is over."""
+
+from msgspec import Struct
+
+from youden.errors import InputError
+from youden.labels.book import LabelBook
+from youden.labels.draws import wording
+from youden.labels.log import Decision
+from youden.labels.words import some
+from youden.project.files import FORMAT
+from youden.records import clock
+from youden.rubrics.rubric import Rubric
+
+
+class Change(Struct, frozen=True):
+    key: str
+    before: str
+    after: str
+
+
+class Wording(Struct, frozen=True, kw_only=True):
+    """An earlier wording of a criterion."""
+
+    criterion_hash: str
+    items: int  # labelled under it
+    changes: list[Change]
+    fits: bool  # its labels have the same values as today's, so that they can be confirmed
+
+
+class Confirmation(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    criterion: str
+    confirmed: int  # labelled items; none in a dry run
+    wordings: list[Wording]
+
+
+def confirm(book: LabelBook, rubric: Rubric, by: str, *, dry_run: bool = False) -> Confirmation:
+    """Let the labels given under earlier wordings of the criterion count under today's."""
+    valid = book.wordings(rubric)
+    earlier: dict[str, Rubric] = {}
+    items: dict[str, int] = {}
+    for _, sample in book.samples(rubric.name):
+        if (old := sample.criterion_hash) not in valid:
+            earlier[old] = sample.read_as()
+            items[old] = items.get(old, 0) + sum(book.opinions(e.task).labelled for e in sample.entries)
+    wordings = [
+        Wording(
+            criterion_hash=old,
+            items=items[old],
+            changes=_changes(was, rubric),
+            fits=(was.kind, set(was.classes)) == (rubric.kind, set(rubric.classes)),
+        )
+        for old, was in earlier.items()
+    ]
+    fitting = [each for each in wordings if each.fits]
+    if wordings and not fitting:
+        raise InputError(
+            f"The labels for {rubric.name} are on another scale than rubrics/{rubric.name}.toml has now "
+            f"({some(rubric.classes)}), so they cannot hold. Restore its `kind` and `levels`, or draw anew."
+        )
+    if dry_run:
+        return Confirmation(criterion=rubric.name, confirmed=0, wordings=wordings)
+    book.store.add_decisions(
+        [
+            Decision(
+                format=FORMAT,
+                at=clock.stamp(),
+                action="confirm",
+                criterion=rubric.name,
+                old_hash=each.criterion_hash,
+                new_hash=rubric.criterion_hash,
+                by=by,
+            )
+            for each in fitting
+        ]
+    )
+    return Confirmation(
+        criterion=rubric.name, confirmed=sum(each.items for each in fitting), wordings=wordings
+    )
+
+
+def _changes(was: Rubric, now: Rubric) -> list[Change]:
+    before, after = (
+        {key: " ".join(str(text).split()) for key, text in wording(r).items()} for r in (was, now)
+    )
+    keys = [key for key in {**before, **after} if before.get(key) != after.get(key)]
+    return [Change(key, before.get(key, ""), after.get(key, "")) for key in keys]
+
+
+def close(book: LabelBook, draw: str, *, withdraw: bool) -> None:
+    """Stop asking for a draw's labels. Those that it has still count, unless it is withdrawn."""
+    if draw not in {each.id for each in book.draws} | book.withdrawn:
+        raise InputError(f"There is no draw {draw!r}. `youden labels status` lists them.")
+    if draw not in (book.withdrawn if withdraw else book.closed):
+        decision = Decision(
+            format=FORMAT, at=clock.stamp(), action="withdraw" if withdraw else "close", draw=draw
+        )
+        book.store.add_decisions([decision])
