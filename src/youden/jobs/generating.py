@@ -80,5 +80,6 @@ class Generation:
                     keep(index, None if reply is None or failure else (text(reply), {}), failure)
 
                 prompts = list(map(recipe.prompt, cases))
-                await complete(settings.model, prompts, on_reply, system=settings.instructions)
+                where = f"`systems.{recipe.name}.model` in youden.toml"
+                await complete(settings.model, prompts, on_reply, system=settings.instructions, where=where)
         self.pending = []

@@ -21,7 +21,8 @@ from youden.records.items import Output, population
 from youden.records.report import SystemSummary
 
 
-@dataclass(frozen=True)
+# No repr: asyncio takes one of a finished task's result, and this one would hold every text again.
+@dataclass(frozen=True, repr=False)
 class Sample:
     outputs: list[Output]  # case by case, in seeded random order: any prefix is a random sample
     systems: list[SystemSummary]

@@ -54,6 +54,8 @@ class Recipe:
         cases: dict[str, Output] = {}
         for row in files.rows(("case_id", "input", *shown), wanted):
             case = msgspec.structs.replace(builder.output(row, self.name), output="", run="")
+            if lacking := [column for column in shown if column not in row.cells]:
+                raise row.lacks(lacking[0], ", which the prompt shows")
             if (earlier := cases.setdefault(case.case_id, case)).fingerprint() != case.fingerprint():
                 raise InputError(
                     f"{row.place}: case {earlier.case_id!r} is in {files.pattern} twice, with different "

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from youden.errors import InputError
 from youden.outputs.tables import Builder, Files, Wanted
 from youden.project.project import Evaluation, Project
-from youden.project.tables.cells import fold, listed
+from youden.project.tables.cells import fold, listed, unpointed
 from youden.project.tables.rows import FAILURE, Row, add
 from youden.records.estimates import Finding
 from youden.records.items import Output
@@ -128,7 +128,7 @@ class _Pass:
     def _first_place(self, output: Output) -> str:
         """Found by reading again, which costs less than keeping every row's place."""
         for row in self._rows():
-            same = (row.name("case_id"), row.name("run")) == (output.case_id, output.run)
+            same = (row.name("case_id"), unpointed(row.name("run"))) == (output.case_id, output.run)
             if same and output.system in self._owners_of(row.name("system")):
                 return row.place
         return "an earlier row"

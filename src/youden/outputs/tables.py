@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from youden.errors import InputError
 from youden.outputs.window import Window
 from youden.project.project import Evaluation, Project
 from youden.project.tables import limits
-from youden.project.tables.cells import tidy
+from youden.project.tables.cells import tidy, unpointed
 from youden.project.tables.paths import find_files
 from youden.project.tables.read import read_table
 from youden.project.tables.rows import FAILURE, Row
@@ -83,52 +84,44 @@ class Builder:
     """Checks rows and makes outputs of them. What the rows of one case have in common is held once."""
 
     def __init__(self, wanted: Wanted) -> None:
-        self._wanted = wanted
+        self._needs = wanted.needs if wanted.checked else {}
+        # A slice's value is a name and is tidied, unless the judge is also shown it.
+        self._slices = [column for column in wanted.slices if column not in wanted.needs]
         self._first: dict[str, Output] = {}
-        self._names: dict[str, str] = {}
+        self._shared, self._run = cache(tidy), cache(unpointed)
 
     def output(self, row: Row, system: str) -> Output:
         cells = row.cells
         case_id = row.need("case_id")
-        if _blank(question := cells.get("input", "")):
+        if not (question := cells.get("input")) or question.isspace():
             raise row.lacks("input")
-        for column, rubric in self._wanted.needs.items() if self._wanted.checked else ():
-            if _blank(cells.get(column, "")):
-                raise row.lacks(column, f", which rubrics/{rubric}.toml needs")
         if problem := oversize(cells.values()):
             raise InputError(f"{row.place} {problem}. Shorten or remove it: Youden never cuts judged text.")
-        columns = {name: value for name, value in cells.items() if name not in FIELDS and not _blank(value)}
-        for column in self._wanted.slices:
-            if column in columns and column not in self._wanted.needs:
+        columns = {name: value for name, value in cells.items() if name not in FIELDS and value.strip()}
+        for column in self._slices:
+            if column in columns:
                 columns[column] = self._shared(columns[column])
-        if first := self._first.get(case_id):
+        if (first := self._first.get(case_id)) is not None:
             case_id = first.case_id
             question = first.input if question == first.input else question
-            columns = _with_values_of(columns, first.columns)
+            columns = first.columns if columns == first.columns else _with_values_of(columns, first.columns)
         output = Output(
             case_id=case_id,
             system=system,
             input=question,
             output=cells.get("output", ""),
-            run=self._shared(cells["run"]) if "run" in cells else "",
+            run=self._run(cells.get("run", "")),
             columns=columns,
         )
+        for column, rubric in self._needs.items():
+            if column not in columns and not output.column(column):
+                raise row.lacks(column, f", which rubrics/{rubric}.toml needs")
         if first is None:
             self._first[case_id] = output
         return output
 
-    def _shared(self, name: str) -> str:
-        name = tidy(name)
-        return self._names.setdefault(name, name)
-
-
-def _blank(value: str) -> bool:
-    return not value or value.isspace()
-
 
 def _with_values_of(columns: dict[str, str], first: dict[str, str]) -> dict[str, str]:
-    if columns == first:
-        return first
     return {name: first[name] if first.get(name) == value else value for name, value in columns.items()}
 
 

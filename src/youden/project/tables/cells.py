@@ -12,6 +12,7 @@ from youden.project.tables import limits
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SEPARATORS = re.compile(r"[\s_-]+")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 _INVISIBLE = "\ufeff\u200b\u2060"
 _MESSAGE_EXTRAS = ("tool_calls", "function_call", "refusal")
 
@@ -27,6 +28,8 @@ def text(value: object, *, passages: bool = True) -> str:
         return value if value.isascii() else _valid(value)
     if value is None:
         return ""
+    if type(value) is int:
+        return str(value)
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float):
@@ -100,6 +103,12 @@ def tidy(name: str) -> str:
     if name.isascii():
         return name.strip()
     return unicodedata.normalize("NFC", name).strip().strip(_INVISIBLE).strip()
+
+
+def unpointed(written: str) -> str:
+    """A run's number or a level. A spreadsheet or pandas writes 1 as 1.0 once its column has a gap."""
+    name = tidy(written)
+    return number[1] if (number := _WHOLE_NUMBER.fullmatch(name)) else name
 
 
 @lru_cache(maxsize=4096)

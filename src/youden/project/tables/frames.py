@@ -11,7 +11,7 @@ from youden.project.tables.headers import Header
 from youden.project.tables.rows import Origin, Row
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
 
 def parquet_rows(path: Path, name: str, header: Header) -> Iterator[Row]:
@@ -47,5 +47,11 @@ def frame_rows(frame: "DataFrame", name: str, header: Header) -> Iterator[Row]:
     """Rows are counted from 0, as `iloc` counts them."""
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    columns = [series.to_numpy(dtype=object, na_value=None).tolist() for _, series in frame.items()]
+    columns = [_values(series) for _, series in frame.items()]
     return grid_rows(Origin(name, "row"), list(frame.columns), enumerate(zip(*columns, strict=True)), header)
+
+
+def _values(series: "Series[Any]") -> list[object]:
+    """With None for each of pandas' several kinds of gap."""
+    gaps = series.isna().tolist()
+    return [None if gap else value for value, gap in zip(series.tolist(), gaps, strict=True)]

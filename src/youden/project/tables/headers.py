@@ -41,7 +41,7 @@ class Header:
         score, _, index = max(ranks, default=(0, False, 0))
         return score, -index
 
-    def names(self, theirs: Sequence[object], where: str) -> list[tuple[str, int]]:
+    def names(self, theirs: Sequence[object], where: str) -> dict[str, int]:
         """Each column's name and position. One that has no name, or that a mapping replaces, is left out."""
         if len(theirs) > limits.COLUMNS:
             raise InputError(
@@ -60,7 +60,7 @@ class Header:
                 found[ours] = index
             if own and not mapped and own not in self.mapping:
                 found.setdefault(own, index)
-        return list(found.items())
+        return found
 
     def check(self, ours: Iterable[str], theirs: Iterable[object], where: str) -> None:
         """Refuse a table that lacks a required or a mapped column."""

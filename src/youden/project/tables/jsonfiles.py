@@ -11,11 +11,12 @@ from youden.errors import InputError
 from youden.project.tables import limits
 from youden.project.tables.cells import NestingError, quoted
 from youden.project.tables.exports.recognise import export_records
-from youden.project.tables.grids import cell
+from youden.project.tables.grids import Layout
 from youden.project.tables.headers import Header
 from youden.project.tables.rows import Origin, Record, Records, Role, Row
 from youden.project.tables.textfiles import lines, whole
 
+_LAYOUTS_KEPT = 1000
 _decode = msgspec.json.Decoder().decode
 
 
@@ -48,7 +49,7 @@ def _line_records(path: Path, origin: Origin, growing: bool) -> Iterator[tuple[i
         if line.isspace():
             continue
         try:
-            record = _parse(line.rstrip(), origin.file, number)
+            record = _parse(line, origin.file, number)
         except InputError:
             if growing and not line.endswith(("\n", "\r")):
                 return
@@ -62,7 +63,7 @@ def _parse(source: str, name: str, first_line: int) -> Any:
             return _decode(source)
         except msgspec.DecodeError:
             # Python's own parser is slower, but takes the NaN and the half emoji that Python programs write.
-            return json.loads(source)
+            return json.loads(source.rstrip())
     except RecursionError:
         raise InputError(f"{name}, line {first_line}: {NestingError()}.") from None
     except json.JSONDecodeError as error:
@@ -110,24 +111,22 @@ def _object(value: object, origin: Origin, number: int) -> Record:
 def record_rows(records: Records, header: Header) -> Iterator[Row]:
     """Records need not all have the same keys, so a column is missing only if none of them has it."""
     origin = records.origin
-    shapes: dict[tuple[str, ...], list[tuple[str, int]]] = {}
+    layouts: dict[tuple[str, ...], Layout] = {}
     ours: set[str] = set()
     theirs: dict[str, None] = {}
     for number, record in records.numbered:
-        if (names := shapes.get(keys := tuple(record))) is None:
-            names = header.names(keys, origin.place(number))
-            if not theirs and header.mapping.keys() & header.required - dict(names).keys():
-                header.check(dict(names), keys, origin.place(number))
-            if len(shapes) < 1000:
-                shapes[keys] = names
-            ours.update(dict(names))
+        if (layout := layouts.get(keys := tuple(record))) is None:
+            layout = Layout(header, keys, origin.place(number))
+            # Said at once, or the first row would be blamed for what is wrong with the mapping.
+            if not theirs and any(
+                name in header.mapping and name not in layout.names for name in header.required
+            ):
+                header.check(layout.names, keys, origin.place(number))
+            if len(layouts) < _LAYOUTS_KEPT:
+                layouts[keys] = layout
+            ours.update(layout.names)
             theirs.update(dict.fromkeys(keys))
-        values = list(record.values())
-        try:
-            cells = {name: cell(name, values[index]) for name, index in names}
-        except NestingError as error:
-            raise InputError(f"{origin.place(number)}: {error}.") from None
-        if any(cells.values()):
-            yield Row(origin, number, cells)
+        if (row := layout.row(origin, number, record.values())) is not None:
+            yield row
     if theirs:
         header.check(ours, theirs, origin.file)

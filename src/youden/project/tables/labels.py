@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from youden.errors import InputError
 from youden.project.tables.cells import fold, quoted, spellings
-from youden.project.tables.marks import KEYS, Mark, mark_of, name_criteria, name_systems, scales_of
+from youden.project.tables.marks import KEYS, Mark, marks_in, name_criteria, name_systems, scales_of
 from youden.project.tables.read import Source, read_table
 from youden.project.tables.rows import Row
 from youden.project.tables.words import Scale
@@ -68,7 +68,7 @@ def label_marks(
         name=name,
         role="labels",
     )
-    return [mark_of(row, "label") for row in rows if fold(row.cells.get("label", "")) not in _SKIPS]
+    return marks_in((row for row in rows if fold(row.cells.get("label", "")) not in _SKIPS), "label")
 
 
 def label_rows(marks: Sequence[Mark], scales: Mapping[str, Scale]) -> list[LabelRow]:

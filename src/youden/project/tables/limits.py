@@ -4,7 +4,7 @@ MEGA = 1_000_000
 
 FILE_BYTES = 4_000 * MEGA
 WHOLE_JSON_BYTES = 1_000 * MEGA  # one JSON document cannot be streamed
-UNPACKED_XLSX_BYTES = 500 * MEGA
+UNPACKED_XLSX_BYTES = 250 * MEGA
 LINE_CHARACTERS = 20 * MEGA
 ITEM_CHARACTERS = 2 * MEGA  # all the text of one output's row: about half a million tokens
 ROWS = 10 * MEGA

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from operator import attrgetter
 
 from msgspec import Struct
 
 from youden.errors import InputError
-from youden.project.tables.cells import fold, listed, quoted, spellings, tidy
+from youden.project.tables.cells import fold, listed, quoted, spellings, tidy, unpointed
 from youden.project.tables.rows import Row, add
 from youden.project.tables.words import PAIRWISE, Scale, scale_for
 
@@ -58,31 +60,48 @@ class Mark(Struct, gc=False):
         return {name: value for name, value in cells.items() if value and name not in taken}
 
 
-def mark_of(row: Row, column: str) -> Mark:
-    cells = row.cells
-    system_b = None
-    if cells.get("system_a") or cells.get("system_b") or ("system_a" in cells and "system" not in cells):
-        system = row.name("system_a") or row.name("system") or row.need("system_a")
-        system_b = row.need("system_b")
-        if system == system_b:
-            raise InputError(
-                f"{row.place} compares {system!r} with itself. Correct `system_a` or `system_b`."
-            )
-    else:
-        system = row.need("system") if "system" in cells else ""
-    criterion = row.need("criterion") if "criterion" in cells else ""
-    run = tidy(cells["run"]) if "run" in cells else ""
-    return Mark(row, row.need("case_id"), run, system, system_b, criterion, tidy(cells.get(column, "")))
+def marks_in(rows: Iterable[Row], column: str) -> list[Mark]:
+    """`column` holds the word."""
+    shared, run_of = cache(tidy), cache(unpointed)  # few names, each on many rows
+    marks = []
+    for row in rows:
+        get = row.cells.get
+        system, system_b = shared(get("system", "")), None
+        if get("system_a") or get("system_b") or (not system and "system_a" in row.cells):
+            system, system_b = _pair(row)
+        elif not system and "system" in row.cells:
+            raise row.lacks("system")
+        if not (criterion := shared(get("criterion", ""))) and "criterion" in row.cells:
+            raise row.lacks("criterion")
+        run, word = run_of(get("run", "")), shared(get(column, ""))
+        marks.append(Mark(row, row.need("case_id"), run, system, system_b, criterion, word))
+    return marks
+
+
+def _pair(row: Row) -> tuple[str, str]:
+    system = row.name("system_a") or row.name("system") or row.need("system_a")
+    if system == (system_b := row.need("system_b")):
+        raise InputError(f"{row.place} compares {system!r} with itself. Correct `system_a` or `system_b`.")
+    return system, system_b
 
 
 def systems_in(marks: Iterable[Mark]) -> Counter[str]:
-    """In the order of their first rows."""
-    return Counter(name for mark in marks for name in (mark.system, mark.system_b) if name is not None)
+    """How often each is named, in the order of their first rows."""
+    found: Counter[str] = Counter()
+    for (system, system_b), rows in Counter(map(attrgetter("system", "system_b"), marks)).items():
+        found[system] += rows
+        if system_b is not None:
+            found[system_b] += rows
+    return found
+
+
+def criteria_in(marks: Iterable[Mark]) -> Counter[str]:
+    return Counter(map(attrgetter("criterion"), marks))
 
 
 def name_criteria(marks: Sequence[Mark], known: Sequence[str], *, made_up: bool) -> None:
     """Spell each criterion one way. `made_up` names are a tool's, so an only one can stand for another."""
-    names = _names(marks, "criterion", Counter(mark.criterion for mark in marks), known, made_up)
+    names = _names(marks, "criterion", criteria_in(marks), known, made_up)
     for mark in marks if names else ():
         mark.criterion = names[mark.criterion]
 
@@ -92,7 +111,8 @@ def name_systems(marks: Sequence[Mark], known: Sequence[str], *, made_up: bool) 
     names = _names(marks, "system", systems_in(marks), known, made_up)
     rank = {name: index for index, name in enumerate(known)}
     for mark in marks:
-        mark.system = names.get(mark.system, mark.system)
+        if names:
+            mark.system = names[mark.system]
         if mark.system_b is not None:
             mark.system_b = names.get(mark.system_b, mark.system_b)
             if rank.get(mark.system_b, len(rank)) < rank.get(mark.system, -1):
@@ -122,11 +142,9 @@ def scales_of(marks: Iterable[Mark], given: Mapping[str, Scale] | None = None) -
     """Each criterion's scale: as given, or else as its rows show it to be."""
     words: dict[str, set[str]] = {}
     pairwise: dict[str, bool] = {}
-    for mark in marks:
-        if mark.criterion not in words:
-            words[mark.criterion] = set()
-            pairwise[mark.criterion] = mark.system_b is not None
-        words[mark.criterion].add(mark.word)
+    for criterion, system_b, word in dict.fromkeys(map(attrgetter("criterion", "system_b", "word"), marks)):
+        pairwise.setdefault(criterion, system_b is not None)
+        words.setdefault(criterion, set()).add(word)
     return {
         name: (given or {}).get(name) or (PAIRWISE if pairwise[name] else scale_for(seen))
         for name, seen in words.items()

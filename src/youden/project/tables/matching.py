@@ -6,7 +6,7 @@ from itertools import chain
 
 from youden.errors import InputError
 from youden.project.tables.cells import fold, listed, spellings
-from youden.project.tables.marks import Mark, name_criteria, name_systems, scales_of, systems_in
+from youden.project.tables.marks import Mark, criteria_in, name_criteria, name_systems, scales_of, systems_in
 from youden.project.tables.words import BINARY, GAPS, Scale
 from youden.records.estimates import Finding
 
@@ -24,12 +24,12 @@ def match_names(verdicts: Sequence[Mark], labels: Sequence[Mark], first: Sequenc
     """Make both tables use the same names, with the systems in `first` before the others."""
     judged_by_tool = verdicts[0].row.origin.tool is not None
     either_by_tool = judged_by_tool or any(mark.row.origin.tool for mark in labels[:1])
-    written = list(systems_in(labels)), list(dict.fromkeys(mark.criterion for mark in labels))
+    written = list(systems_in(labels)), list(criteria_in(labels))
 
     name_criteria(
         verdicts, _only(written[1], "criterion") if not verdicts[0].criterion else (), made_up=False
     )
-    criteria = list(dict.fromkeys(mark.criterion for mark in verdicts))
+    criteria = list(criteria_in(verdicts))
     name_criteria(labels, criteria, made_up=either_by_tool)
 
     name_systems(verdicts, _only(written[0], "system") if not verdicts[0].system else (), made_up=False)
@@ -74,7 +74,7 @@ def match_scales(
     verdicts: Sequence[Mark], labels: Sequence[Mark], levels: Levels | Mapping[str, Levels] | None
 ) -> dict[str, Scale]:
     """The scale of each criterion that has verdicts, from the words of both tables."""
-    words: dict[str, set[str]] = {mark.criterion: set() for mark in verdicts}
+    words: dict[str, set[str]] = {criterion: set() for criterion in criteria_in(verdicts)}
     marks = [mark for mark in chain(verdicts, labels) if mark.criterion in words]
     given: dict[str, Scale] = {}
     if isinstance(levels, Mapping):

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from youden.errors import InputError
 from youden.project.tables.cells import fold, listed, quoted, spellings
-from youden.project.tables.marks import KEYS, Mark, mark_of, name_criteria, name_systems, scales_of
+from youden.project.tables.marks import KEYS, Mark, marks_in, name_criteria, name_systems, scales_of
 from youden.project.tables.read import Source, name_of, read_table
+from youden.project.tables.rows import Row
 from youden.project.tables.words import BINARY, GAPS, Scale
 from youden.records.estimates import Finding
 from youden.records.items import Order
@@ -70,12 +71,13 @@ def verdict_marks(
     )
     found: Counter[str] = Counter()
     wanted = None if judge is None else fold(judge)
-    marks = []
-    for row in rows:
-        who = row.name("judge")
+
+    def chosen(row: Row) -> bool:
+        who = row.name("judge") if "judge" in row.cells else ""
         found[who] += 1
-        if wanted is None or not who or fold(who) == wanted:
-            marks.append(mark_of(row, "verdict"))
+        return wanted is None or not who or fold(who) == wanted
+
+    marks = marks_in(filter(chosen, rows), "verdict")
     if not found:
         raise InputError(f"{name} has no rows. Export it again.")
     judges = sorted(set(spellings(found).values()) - {""})

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from youden.project.tables.cells import fold
+from youden.project.tables.cells import fold, unpointed
 from youden.records.items import Kind
 
 if TYPE_CHECKING:
@@ -24,13 +24,11 @@ _PAIRWISE = {
 }
 # How programs write a value that is missing. A level may still have such a name.
 GAPS = frozenset({"", "ungraded", "nan", "na", "n/a", "null", "none", "<na>"})
-_WHOLE_NUMBER = re.compile(r"(-?\d{1,9})(?:[.,]0+)?")
+_NUMBER = re.compile(r"-?[0-9]{1,9}")
 
 
 def _key(word: str) -> str:
-    """A spreadsheet or pandas writes 1 as 1.0 once its column has a gap."""
-    folded = fold(word)
-    return number[1] if (number := _WHOLE_NUMBER.fullmatch(folded)) else folded
+    return unpointed(fold(word))
 
 
 @dataclass(frozen=True)
@@ -61,8 +59,8 @@ PAIRWISE = Scale("pairwise", ("a", "b", "tie"))
 
 def scale_for(words: Iterable[str]) -> Scale:
     """Whole numbers that span three to five levels are ordinal. All else is taken for pass and fail."""
-    numbers = [_WHOLE_NUMBER.fullmatch(word) for word in set(map(fold, words)) - GAPS]
-    values = [int(number[1]) for number in numbers if number]
-    if values and len(values) == len(numbers) and 3 <= max(values) - min(values) + 1 <= 5:
+    keys = set(map(_key, words)) - GAPS
+    values = [int(key) for key in keys if _NUMBER.fullmatch(key)]
+    if values and len(values) == len(keys) and 3 <= max(values) - min(values) + 1 <= 5:
         return Scale("ordinal", tuple(str(level) for level in range(min(values), max(values) + 1)))
     return BINARY

@@ -17,73 +17,104 @@ from youden.project.tables.headers import Header
 from youden.project.tables.rows import Origin, Row
 
 _LAST_ROW = 1_048_576  # Excel's own limit
-_ERRORS = frozenset({"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"})
 
 
 def workbook_rows(path: Path, name: str, header: Header) -> Iterator[Row]:
     """The rows of the one sheet that has the columns looked for."""
-    import openpyxl
-
-    with _as_input_error(name), path.open("rb") as file:
-        with zipfile.ZipFile(file) as archive:
+    with _as_input_error(name):
+        with zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
         if unpacked > limits.UNPACKED_XLSX_BYTES:
             raise InputError(
                 f"{name} unpacks to over {limits.UNPACKED_XLSX_BYTES // limits.MEGA} MB, the limit for a "
                 "workbook. Save it as CSV."
             )
+        with _opened(path, values=True) as book:
+            sheet, start, titles = _table(book.worksheets, name, header)
+            origin = Origin(name if len(book.worksheets) == 1 else f"{name}, sheet {sheet.title}", "row")
+            blanks: set[str] = set()
+            sought = [header.score([title]) > 0 for title in titles]
+            yield from grid_rows(origin, titles, _body(sheet, start, sought, origin, blanks), header)
+        if blanks:
+            _check_calculated(path, sheet.title, blanks, origin)
+
+
+@contextmanager
+def _opened(path: Path, *, values: bool) -> Iterator[Any]:
+    """With each formula's last value, or else with the formula itself."""
+    import openpyxl
+
+    with path.open("rb") as file:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles that it drops
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+            book = openpyxl.load_workbook(file, read_only=True, data_only=values, keep_links=False)
         with closing(book):
-            sheet, start = _table(book.worksheets, name, header)
-            where = name if len(book.worksheets) == 1 else f"{name}, sheet {sheet.title}"
-            origin = Origin(where, "row")
-            _, titles = next(islice(_rows(sheet, origin), start, None))
-            while titles and titles[-1] is None:
-                titles.pop()
-            body = islice(_rows(sheet, origin, len(titles) or 1), start + 1, None)
-            yield from grid_rows(origin, titles, body, header)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # type: ignore[attr-defined]  # the declared size is often wrong
+            yield book
 
 
-def _table(sheets: list[Any], name: str, header: Header) -> tuple[Any, int]:
-    """The sheet that holds the table, and the index of its header row."""
+def _table(sheets: list[Any], name: str, header: Header) -> tuple[Any, int, list[object]]:
+    """The sheet that holds the table, the number of its header row, and that row."""
     found = []
     for sheet in sheets:
-        sheet.reset_dimensions()  # the size that a sheet declares is often wrong
         top = list(islice(sheet.iter_rows(values_only=True), limits.TITLE_ROWS + 1))
         if any(any(row) for row in top):
-            score, start = header.best(top)
-            found.append(((score, sheet.sheet_state == "visible"), sheet, start))
+            score, index = header.best(top)
+            found.append(((score, sheet.sheet_state == "visible"), sheet, index + 1, list(top[index])))
     if not found:
         raise InputError(f"{name} is empty. Export it again.")
-    rank, sheet, start = max(found, key=lambda entry: entry[0])
-    rivals = [other.title for other_rank, other, _ in found if other_rank == rank]
+    rank, sheet, start, titles = max(found, key=lambda entry: entry[0])
+    rivals = [entry[1].title for entry in found if entry[0] == rank]
     if len(rivals) > 1 and rank[0] >= max(len(header.required), 1):
         raise InputError(
             f"{name} has such a table on several sheets: {listed(rivals)}. Put the rows on one sheet, or "
             "save the sheet that you mean as a file of its own."
         )
-    return sheet, start
+    while titles and titles[-1] is None:
+        titles.pop()
+    return sheet, start, titles
 
 
-def _rows(sheet: Any, origin: Origin, width: int | None = None) -> Iterator[tuple[int, list[object]]]:
+def _body(
+    sheet: Any, start: int, sought: list[bool], origin: Origin, blanks: set[str]
+) -> Iterator[tuple[int, list[object]]]:
+    """In the columns `sought`, `blanks` collects the cells that the file has without a value."""
+    from openpyxl.cell.read_only import EMPTY_CELL
     from openpyxl.utils.escape import unescape
 
-    for number, row in enumerate(sheet.iter_rows(max_col=width), 1):
+    for number, row in enumerate(sheet.iter_rows(min_row=start + 1, max_col=len(sought)), start + 1):
         if number > _LAST_ROW:
             raise InputError(f"{origin.file} has more rows than Excel allows. Save it as CSV.")
-        values = [cell.value for cell in row]
-        for index, value in enumerate(values):
-            if value in _ERRORS and width and row[index].data_type == "e":
+        if all(cell is EMPTY_CELL for cell in row):
+            continue
+        values = []
+        for cell, matters in zip(row, sought, strict=True):
+            value = cell.value
+            if matters and cell.data_type == "e":
                 raise InputError(
-                    f"{origin.place(number)}: cell {row[index].coordinate} shows the error {value}. "
+                    f"{origin.place(number)}: cell {cell.coordinate} shows the error {value}. "
                     "Correct its formula, or clear it."
                 )
             if isinstance(value, str):
-                values[index] = unescape(value)  # Excel stores a carriage return as _x000D_
-            elif type(value) is int and set(shown := row[index].number_format) == {"0"}:
-                values[index] = str(value).zfill(len(shown))  # 7 shown as 007
+                value = unescape(value)  # Excel stores a carriage return as _x000D_
+            elif type(value) is int and set(cell.number_format) == {"0"}:
+                value = str(value).zfill(len(cell.number_format))  # 7 shown as 007
+            elif matters and value is None and cell is not EMPTY_CELL and cell.data_type == "n":
+                blanks.add(cell.coordinate)
+            values.append(value)
         yield number, values
+
+
+def _check_calculated(path: Path, title: str, blanks: set[str], origin: Origin) -> None:
+    """A program that writes a workbook turns text that starts with = into a formula with no value."""
+    with _opened(path, values=False) as book:
+        for row in book[title].iter_rows():
+            for cell in row:
+                if cell.data_type == "f" and cell.coordinate in blanks:
+                    raise InputError(
+                        f"{origin.place(cell.row)}: cell {cell.coordinate} is a formula that has no value "
+                        "yet. Save the file from Excel or, if that is text starting with =, write it as CSV."
+                    )
 
 
 @contextmanager

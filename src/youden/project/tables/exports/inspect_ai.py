@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from youden.errors import InputError
+from youden.project.tables.exports.fields import overlaid
 from youden.project.tables.rows import FAILURE, Origin, Record, Role
 
 # "N" is Inspect's grade for a system that gave no answer, and it scores zero there too.
@@ -30,15 +31,16 @@ def records(log: Any, origin: Origin, role: Role) -> Iterator[tuple[int, Record]
         raise InputError(f"{origin.file} is an Inspect AI log without scores. Score it with `inspect score`.")
     for number, sample in enumerate(samples, 1):
         attachments = sample.get("attachments") or {}
-        record = {
-            **(sample.get("metadata") or {}),
+        ours = {
             "case_id": sample["id"],
             "system": system,
             "run": sample["epoch"] if repeated else "",
             "input": _resolved(sample["input"], attachments),
             "output": _resolved(_completion(sample), attachments),
-            "reference": sample.get("target"),
         }
+        if sample.get("target"):
+            ours["reference"] = sample["target"]
+        record = overlaid(sample.get("metadata") or {}, ours)
         if role == "outputs":
             if (error := sample.get("error")) and not record["output"]:
                 record[FAILURE] = error.get("message") or "error"
@@ -48,7 +50,10 @@ def records(log: Any, origin: Origin, role: Role) -> Iterator[tuple[int, Record]
         for scorer in scorers:
             value, explanation = scores.get(scorer, (None, None))
             verdict = _GRADES.get(value, value) if isinstance(value, str) else value
-            yield number, record | {"criterion": scorer, "verdict": verdict, "explanation": explanation}
+            yield (
+                number,
+                overlaid(record, {"criterion": scorer, "verdict": verdict, "explanation": explanation}),
+            )
 
 
 def _system(log: Any) -> Any:

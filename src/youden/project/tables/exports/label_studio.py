@@ -7,7 +7,7 @@ from typing import Any
 from youden.errors import InputError
 from youden.project.tables.cells import listed, text
 from youden.project.tables.delimited import delimited_rows
-from youden.project.tables.exports.cases import case_id_in
+from youden.project.tables.exports.fields import CASE_ID, first_of, overlaid
 from youden.project.tables.headers import Header, key
 from youden.project.tables.rows import Origin, Record, Records
 from youden.project.tables.words import BINARY, PAIRWISE
@@ -16,7 +16,7 @@ TOOL = "Label Studio"
 _SIGNATURE = ("annotation_id", "annotator", "lead_time")
 _OWN = frozenset({*_SIGNATURE, "id", "created_at", "updated_at", "agreement"})
 _NOT_CONTROLS = frozenset(
-    {"case_id", "item_id", "sample_id", "run", "system", "system_a", "system_b", "criterion", "split", "note"}
+    {*CASE_ID, "run", "system", "system_a", "system_b", "criterion", "split", "note"}
     | {"input", "output", "reference", "context", "verdict", "judge", "order"}
 )
 
@@ -43,7 +43,7 @@ def records(tasks: Any, origin: Origin, header: Header) -> Iterator[tuple[int, R
             labels = {part["from_name"]: label for part in parts if (label := _label(part)) is not None}
             who = annotation["completed_by"]
             rater = who.get("email") or who["id"] if isinstance(who, dict) else who
-            for record in _labelled(task["data"] | {"note": notes}, rater, labels, header):
+            for record in _labelled(overlaid(task["data"], {"note": notes}), rater, labels, header):
                 yield number, record
 
 
@@ -62,15 +62,14 @@ def _label(part: Any) -> Any:
 
 def _labelled(data: Record, rater: object, labels: Record, header: Header) -> Iterator[Record]:
     """A row for each control. A mapping of `label` picks one of them."""
-    shared = data | {"rater": rater}
-    if (case_id := case_id_in(data)) is not None:
-        shared = {name: value for name, value in shared.items() if key(name) != "caseid"} | {
-            "case_id": case_id
-        }
     chosen = header.mapping.get("label")
+    ours: Record = {"rater": rater}
+    if (case_id := first_of(data, CASE_ID)) is not None:
+        ours["case_id"] = case_id
     for control, label in labels.items():
         if chosen is None or key(chosen) == key(control):
-            yield {"criterion": control} | shared | {chosen or "label": label}
+            criterion = first_of(data, ["criterion"]) or control
+            yield overlaid(data, ours | {"criterion": criterion, chosen or "label": label})
 
 
 def csv_records(path: Path, name: str, header: Header) -> Records | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from youden.project.tables.cells import text
-from youden.project.tables.exports.cases import case_id_in
+from youden.project.tables.exports.fields import CASE_ID, first_of, overlaid
 from youden.project.tables.rows import FAILURE, Record, Role
 from youden.records.hashing import digest
 
@@ -30,10 +30,13 @@ def records(document: Any, role: Role) -> Iterator[tuple[int, Record]]:
     seen: Counter[tuple[str, str]] = Counter()
     for (number, result), key in zip(results, keys, strict=True):
         seen[key] += 1
-        record = _output(result) | {"case_id": key[0], "system": key[1], "run": seen[key] if repeated else ""}
+        record = _output(result, *key, run=str(seen[key]) if repeated else "")
         if role == "verdicts":
             for criterion, (verdict, reason) in _verdicts(result).items():
-                yield number, record | {"criterion": criterion, "verdict": verdict, "explanation": reason}
+                yield (
+                    number,
+                    overlaid(record, {"criterion": criterion, "verdict": verdict, "explanation": reason}),
+                )
         elif result.get("failureReason") == _PROVIDER_ERROR and record["output"] is None:
             yield number, record | {FAILURE: result.get("error") or "error"}
         else:
@@ -46,17 +49,20 @@ def _variables(result: Any) -> Record:
 
 def _case_id(result: Any) -> str:
     """Without an id, a case is known by its variables, which a repeat of it has too."""
-    found = case_id_in(_variables(result))
+    found = first_of(_variables(result), CASE_ID)
     return digest(text(result.get("vars")))[:12] if found is None else text(found)
 
 
-def _output(result: Any) -> Record:
+def _output(result: Any, case_id: str, system: str, run: str) -> Record:
     variables = _variables(result)
-    asked = next((variables[name] for name in _INPUTS if name in variables), None)
-    return variables | {
-        "input": result["prompt"]["raw"] if asked is None else asked,
+    ours = {
+        "case_id": case_id,
+        "system": system,
+        "run": run,
+        "input": first_of(variables, _INPUTS) or result["prompt"]["raw"],
         "output": (result.get("response") or {}).get("output"),
     }
+    return overlaid(variables, ours)
 
 
 def _systems(results: list[Any]) -> list[str]:
