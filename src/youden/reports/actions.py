@@ -4,6 +4,7 @@ import re
 
 from youden.records.report import Report
 from youden.reports import numbers, reading
+from youden.reports.claims import where
 from youden.reports.document import listed, sentence, short
 
 _FIRST_DRAW = 100
@@ -15,6 +16,8 @@ def next_action(report: Report) -> str:
             return action
     if report.run is None:
         return "Check the assumptions under the figures before you act on them."
+    if report.levels and not report.rates and not report.win_rates:
+        return "To compare systems or set a gate on these levels, give the rubric a `pass_level`."
     table = f"[evaluations.{_name(report) or 'NAME'}.gate]"
     return f"To turn this into a decision, set limits under `{table}` in youden.toml."
 
@@ -60,6 +63,8 @@ def _mend_judge(report: Report) -> str | None:
             "Change the judge or the rubric's `guidance`, then calibrate again. "
             f"To see where it goes wrong: {_command(report, 'calibrate', '--dev')}."
         )
+    if report.drifted:
+        return f"See how the judge has changed, and measure it anew: {_command(report, 'recalibrate')}."
     if reading.expired(report):
         return (
             f"Renew the calibration: have experts label a fresh draw ({_command(report, 'labels draw')}), "
@@ -82,20 +87,34 @@ def _settle_gate(report: Report) -> str | None:
     if report.gate.outcome == "pass":
         return "Ship, if the gate's limits are all that the release needs."
     open_checks = reading.checks(report, "inconclusive")
-    labels = max((check.more_labels or 0 for check in open_checks), default=0)
-    cases = max((check.more_cases or 0 for check in open_checks), default=0)
-    if cases:
-        more = numbers.count(cases, "more case") + (
-            f" and {numbers.count(labels, 'more label')}" if labels else ""
-        )
-        return f"About {more} would probably settle it: raise `sample`, then {_command(report, 'run')}."
-    if labels:
-        return _draw(report, f"About {numbers.count(labels, 'more label')} would probably settle it", labels)
-    if any(check.estimate is None for check in open_checks) and (action := _correct(report)):
-        return action
-    if open_checks and all(map(reading.straddles, open_checks)):
-        return f"It is too close to call: {_command(report, 'plan')} shows what a narrower interval takes."
-    return next((sentence(check.reason) for check in open_checks if check.reason), None)
+    # What more labels or cases cannot mend comes first, or they would be bought in vain.
+    for finding in report.findings:
+        if finding.code in ("gate-empty", "gate-unknown-slice"):
+            return short(finding.message, 400)
+    for check in open_checks:
+        if check.more_labels or check.more_cases:
+            continue
+        if check.estimate is None and not reading.has_labels(report, check.criterion):
+            return _first_draw(report)
+        return sentence(short(check.reason or "See the gate's checks for what each one lacks", 400))
+    if not open_checks:
+        return "See the findings for what keeps the gate from passing."
+    check = max(open_checks, key=lambda check: (check.more_cases or 0, check.more_labels or 0))
+    labels = max(other.more_labels or 0 for other in open_checks if other.slice == check.slice)
+    wanted = [
+        numbers.count(n, f"more {noun}") for n, noun in ((check.more_cases, "case"), (labels, "label")) if n
+    ]
+    opening = f"About {listed(wanted)}{where(check)} would probably settle it"
+    if check.more_cases:
+        return f"{opening}: add cases or raise `sample`, then {_command(report, 'run')}."
+    if check.slice is not None:
+        return f"{opening}: {_command(report, 'labels draw')} spreads its draw over all the slices."
+    return _draw(report, opening, labels)
+
+
+def _first_draw(report: Report) -> str:
+    opening = f"For corrected figures, have experts label about {_FIRST_DRAW} outputs"
+    return _draw(report, opening, _FIRST_DRAW)
 
 
 def _correct(report: Report) -> str | None:
@@ -110,9 +129,7 @@ def _correct(report: Report) -> str | None:
     for criterion, reason in missing:
         if reason and reading.has_labels(report, criterion):
             return sentence(short(reason, 400))
-    return _draw(
-        report, f"For corrected figures, have experts label about {_FIRST_DRAW} outputs", _FIRST_DRAW
-    )
+    return _first_draw(report)
 
 
 def _settle(report: Report) -> str | None:
@@ -137,5 +154,5 @@ def _behind(report: Report) -> list[str]:
 
 
 def _read_failures(report: Report) -> str:
-    where = "" if report.run is None else ": report.html lists the failures"
-    return f"Find out what goes wrong in {listed(_behind(report))} before shipping{where}."
+    pointer = "" if report.run is None else ": report.html lists the failures"
+    return f"Find out what goes wrong in {listed(_behind(report))} before shipping{pointer}."

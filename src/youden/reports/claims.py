@@ -7,7 +7,7 @@ from youden.records.figures import LevelShare, Rate
 from youden.records.report import Report
 from youden.reports import numbers, reading
 from youden.reports.document import listed, short
-from youden.reports.reading import Contest
+from youden.reports.reading import Contest, Sliced
 
 _CORRECTED = "Corrected for the judge's errors, "
 _MOST = 3  # figures that one sentence can carry
@@ -32,6 +32,11 @@ def on(report: Report, criterion: str) -> str:
     return f' on "{short(criterion)}"' if len(reading.criteria(report)) > 1 else ""
 
 
+def where(row: Sliced) -> str:
+    """Names the slice, if there is one."""
+    return "" if row.slice is None else f' where {short(row.slice_by or "the slice")} is "{short(row.slice)}"'
+
+
 def _opening(report: Report, criteria: Sequence[str]) -> str:
     """Where the trusted figures come from."""
     statuses = {standing.criterion: standing.status for standing in report.standings}
@@ -43,23 +48,26 @@ def _opening(report: Report, criteria: Sequence[str]) -> str:
 
 def _one_contest(report: Report, contest: Contest) -> list[str]:
     baseline, system = short(contest.baseline), short(contest.system)
-    where = on(report, contest.criterion)
+    which = on(report, contest.criterion)
     if contest.identical:
         return [f"The outputs of {baseline} and {system} are the same on every case, so neither is ahead."]
     if contest.corrected is None:
         return _uncorrected_contest(report, contest)
     opening = _opening(report, [contest.criterion])
     if contest.winner:
-        said = [f"{opening}{_lead(contest, contest.corrected)}{where}."]
+        said = [f"{opening}{_lead(contest, contest.corrected)}{which}."]
         if contest.raw and contest.favourite != contest.winner:
-            seen = f"favours {_favour(contest, contest.raw)}" if contest.favourite else "sees no clear gap"
-            said.append(f"The judge alone {seen}.")
+            said.append(
+                f"The judge alone has it the wrong way round: it favours {_favour(contest, contest.raw)}."
+                if contest.favourite
+                else "The judge alone sees no clear gap."
+            )
         return said
     doubt = _doubt(contest, contest.corrected)
     if contest.raw and contest.favourite:
         favour = _favour(contest, contest.raw)
-        return [f"The judge favours {favour}{where}; corrected, there is no reliable difference.", doubt]
-    return [f"{opening}there is no reliable difference between {baseline} and {system}{where}.", doubt]
+        return [f"The judge favours {favour}{which}; corrected, there is no reliable difference.", doubt]
+    return [f"{opening}there is no reliable difference between {baseline} and {system}{which}.", doubt]
 
 
 def _lead(contest: Contest, estimate: Estimate) -> str:
@@ -99,16 +107,16 @@ def _doubt(contest: Contest, estimate: Estimate) -> str:
 
 
 def _uncorrected_contest(report: Report, contest: Contest) -> list[str]:
-    where = on(report, contest.criterion)
+    which = on(report, contest.criterion)
     baseline, system = short(contest.baseline), short(contest.system)
     why = (
         ""
         if reading.has_labels(report, contest.criterion)
         else ", as the judge has not been checked against experts"
     )
-    said = [f"No winner can be named{where}: the comparison is uncorrected{why}."]
+    said = [f"No winner can be named{which}: the comparison is uncorrected{why}."]
     if contest.raw is None:
-        return [f"There is nothing yet to compare {system} with {baseline} by{where}."]
+        return [f"There is nothing yet to compare {system} with {baseline} by{which}."]
     if contest.pairwise:
         rate = numbers.percent(_wins(contest, contest.raw, contest.system).value, 0)
         return [*said, f"The judge alone gives {system} a win rate of {rate} against {baseline}."]
@@ -127,8 +135,12 @@ def _many_contests(report: Report, contests: Sequence[Contest]) -> list[str]:
     decided = sorted((c for c in known if c.winner), key=lambda c: c.winner != c.baseline)
     unsettled = [contest for contest in known if not contest.winner]
     if champion := _champion(contests):
-        rivals = [short(c.other(champion)) for c in contests if champion in (c.baseline, c.system)]
-        return [f"{opening}{short(champion)} is ahead of every other system: {listed(rivals)}."]
+        won = [(c, c.corrected) for c in decided if c.winner == champion and c.corrected]
+        closest = min(won, key=lambda pair: abs(pair[1].value - pair[0].even))
+        return [
+            f"{opening}{short(champion)} is ahead of each of the {len(won)} other systems.",
+            f"In the closest comparison, {_lead(*closest)}.",
+        ]
     if decided:
         leads = [_lead(c, c.corrected) + on(report, c.criterion) for c in decided[:2] if c.corrected]
         said = [f"{opening}{', and '.join(leads)}."]

@@ -13,6 +13,7 @@ Tone = Literal["plain", "strong", "good", "bad", "unsure", "quiet"]
 # Backticks mark a command or a setting. Only characters that mean nothing to any renderer may stand between
 # them, since a name or a quote can hold backticks too.
 _CODE = re.compile(r"""`([\w\[\-"][\w ./=,+*"'\[\]\-]*)`""")
+INTERVAL = re.compile(r"(\([-+]?[\d.]+%? to [-+]?[\d.]+%?\))")  # not to be broken over lines
 _FIGURE = re.compile(r"[-+$]?\d")
 
 

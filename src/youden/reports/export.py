@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import BinaryIO
 from youden.errors import InputError
 from youden.project.files import replacing
 from youden.project.runs import Run
-from youden.records.text import plain
+from youden.records.cells import inert
 
 Cell = str | bool | None
 
@@ -22,10 +21,6 @@ _ORIGIN = ("model", "request_id", "cached")
 _TEXTS = ("input", "output", "output_b")
 _FLAGS = ("flipped", "quote_found", "cached")
 _BATCH = 5000
-
-# A spreadsheet that expects semicolons or tabs starts a cell after each of those, and after a line break.
-_FORMULA = re.compile(r"^(?=\s*[-+=@＝＋－＠])|(?<=[;\t\n])(?=\"*(?:[+=@]|-\S))")
-_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 
 
 def export(run: Run, path: Path, *, text: bool = False) -> int:
@@ -61,19 +56,19 @@ def _write_csv(file: BinaryIO, columns: list[str], rows: Iterator[list[Cell]]) -
     # Without the byte-order mark, Excel takes the file for a legacy encoding.
     text = io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
     writer = csv.writer(text)
-    writer.writerow(map(_inert, columns))
+    writer.writerow(map(_cell, columns))
     count = 0
     for row in rows:
-        writer.writerow(map(_inert, row))
+        writer.writerow(map(_cell, row))
         count += 1
     text.detach()
     return count
 
 
-def _inert(cell: Cell) -> str:
+def _cell(cell: Cell) -> str:
     if not isinstance(cell, str):
         return "" if cell is None else str(cell).lower()
-    return cell if _NUMBER.fullmatch(cell) else _FORMULA.sub("'", plain(cell))
+    return inert(cell)
 
 
 def _write_parquet(file: BinaryIO, columns: list[str], rows: Iterator[list[Cell]]) -> int:

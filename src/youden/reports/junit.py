@@ -46,12 +46,10 @@ def render(report: Report) -> str:
         message = f"{check.outcome.capitalize()}: {describe_check(report, check)}."
         detail = f"{message} {check.reason}" if check.reason else message
         case(f"gate.{short(check.criterion)}", f"{subject}: {demand}", check.outcome, message, detail)
+    if report.drifted:
+        case("judge", "the judge has not drifted", "fail", story)
     if report.regression_alarm is not None:
-        outcome = "pass"
-        if report.regression_alarm:
-            # It fails a build only where the evaluation asks for that, which the exit code shows.
-            alone = report.exit_code == 1 and not reading.checks(report, "fail")
-            outcome = "fail" if alone else "skipped"
+        outcome = ("fail" if report.alarm_fails else "skipped") if report.regression_alarm else "pass"
         state = "raised" if report.regression_alarm else "quiet"
         case("alarm", "the regression alarm is quiet", outcome, f"The alarm is {state}. {ALARM_ASSUMPTION}")
 

@@ -145,11 +145,17 @@ def _evidence(report: Report, sheet: Sheet, matrices: int) -> Iterator[Section]:
         if any(row.youden for row in agreement)
         else "Kappa is"
     )
+    of_pairs = (
+        " For pairs on which the experts name a winner, a false pass picks the loser, and a false fail "
+        "is any verdict but the winner."
+        if report.win_rates
+        else ""
+    )
     yield Section(
         "agreement",
         "The judge against the experts",
         f"{binary} 0 for guessing and 1 for perfect agreement. The experts' agreement with each other is "
-        "about the most that a judge can reach.",
+        f"about the most that a judge can reach.{of_pairs}",
         [
             *judge.errors(sheet, agreement),
             *judge.measures(sheet, agreement),

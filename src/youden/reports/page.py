@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 from youden.records.report import Report
 from youden.records.text import plain
 from youden.reports import numbers, outline, reading
-from youden.reports.document import short, spans
+from youden.reports.document import INTERVAL, short, spans
 from youden.reports.items.listing import KINDS, Entry, Listing
 from youden.reports.plots.results import interval_plots
 from youden.reports.plots.trends import trend_plots
@@ -97,8 +97,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"prose": _prose, "short": short}
-    environment.globals |= {"numbers": numbers, "whose": judge.whose}
+    environment.filters |= {"prose": _prose, "short": short, "unbroken": _unbroken}
+    environment.globals |= {"numbers": numbers, "whose": judge.whose, "class_names": judge.class_names}
     environment.tests["block"] = lambda block, kind: type(block).__name__ == kind
     return environment
 
@@ -111,6 +111,10 @@ def _prose(text: str) -> Markup:
     return Markup("").join(
         Markup("<code>%s</code>") % piece if code else escape(piece) for piece, code in spans(text)
     )
+
+
+def _unbroken(html: Markup) -> Markup:
+    return Markup(INTERVAL.sub(r'<span class="whole">\1</span>', str(html)))
 
 
 def _asset(name: str) -> Markup:

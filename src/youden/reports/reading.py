@@ -42,14 +42,15 @@ class Contest(Struct, frozen=True, kw_only=True):
     more_labels: int | None
     identical: bool = False  # every output of the two is the same text
 
+    @property
+    def even(self) -> float:
+        return 0.5 if self.pairwise else 0
+
     def leader(self, estimate: Estimate | None) -> str | None:
         """The system that is ahead, if the whole interval says so."""
-        even, above, below = (
-            (0.5, self.baseline, self.system) if self.pairwise else (0, self.system, self.baseline)
-        )
-        if estimate is None or estimate.low <= even <= estimate.high:
+        if estimate is None or estimate.low <= self.even <= estimate.high:
             return None
-        return above if estimate.low > even else below
+        return self.baseline if (estimate.low > self.even) == self.pairwise else self.system
 
     @property
     def winner(self) -> str | None:

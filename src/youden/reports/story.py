@@ -6,7 +6,7 @@ from youden.records.figures import GateCheck
 from youden.records.report import Report
 from youden.reports import numbers, reading
 from youden.reports.actions import next_action
-from youden.reports.claims import claims, on
+from youden.reports.claims import claims, on, where
 from youden.reports.document import Tone, listed, sentence, short
 
 _GATES: dict[str, tuple[str, Tone]] = {
@@ -14,6 +14,7 @@ _GATES: dict[str, tuple[str, Tone]] = {
     "fail": ("Gate failed", "bad"),
     "inconclusive": ("Gate inconclusive", "unsure"),
 }
+_DRIFTED = "The judge has drifted: asked again, it changed its verdicts on items that experts had labelled."
 
 
 class Story(Struct, frozen=True):
@@ -31,25 +32,36 @@ def conclusion(report: Report) -> str:
 
 def tell(report: Report) -> Story:
     if untrusted := incomplete(report):
-        # Figures from what happened to be graded would be taken for the answer.
-        status, tone = "No trustworthy answer", _GATES["inconclusive"][1]
-        said = [untrusted]
-        if report.gate and report.gate.outcome == "fail":
-            tone = "bad"
-            said += _gate(report)
+        # Figures from what happened to be graded would be taken for the answer. A failed gate is kept.
+        status: tuple[str, Tone] = "No trustworthy answer", "unsure"
+        said = [untrusted, *(_gate(report) if _gate_failed(report) else ())]
     else:
-        status, tone = _status(report)
-        chance = _chance(report)
-        figures = claims(report)
-        if report.gate:
-            said = [*_gate(report), *figures, *chance]
-        elif len(reading.chance_judges(report)) == len(reading.criteria(report)):
-            said = [*chance, *figures]
-        else:
-            said = [*figures, *chance]
-        said += _standing(report) + _alarm(report)
+        status, said = _status(report), _sentences(report)
     headline, *detail = said or ["There are no figures to report yet."]
-    return Story(status, tone, headline, " ".join(detail), next_action(report))
+    return Story(*status, headline, " ".join(detail), next_action(report))
+
+
+def _gate_failed(report: Report) -> bool:
+    return report.gate is not None and report.gate.outcome == "fail"
+
+
+def _sentences(report: Report) -> list[str]:
+    chance, figures, standing = _chance(report), claims(report), _standing(report)
+    if report.gate:
+        checks = report.gate.checks
+        repeated = len(checks) == 1 and checks[0].estimate and not reading.contests(report)
+        said = [*_gate(report), *chance, *standing, *([] if repeated else figures[:1])]
+    elif len(reading.chance_judges(report)) == len(reading.criteria(report)):
+        said = [*chance, *figures, *standing]
+    else:
+        said = [*figures, *chance, *standing]
+    # What fails the run leads, whatever else is well.
+    lead = len(_gate(report)) if _gate_failed(report) else 0
+    if report.regression_alarm:
+        said.insert(lead if report.alarm_fails else len(said), _alarm(report))
+    if report.drifted:
+        said.insert(lead, _DRIFTED)
+    return said
 
 
 def incomplete(report: Report) -> str | None:
@@ -74,10 +86,16 @@ def incomplete(report: Report) -> str | None:
 
 
 def _status(report: Report) -> tuple[str, Tone]:
+    if _gate_failed(report):
+        return _GATES["fail"]
+    if report.drifted:
+        return "The judge has drifted", "bad"
+    if report.regression_alarm and report.alarm_fails:
+        return "Regression alarm", "bad"
     if report.gate:
         return _GATES[report.gate.outcome]
     if report.regression_alarm:
-        return "Regression alarm", "bad" if report.exit_code == 1 else "unsure"
+        return "Regression alarm", "unsure"
     if reading.chance_judges(report) or reading.rejected(report):
         return "Unreliable judge", "unsure"
     if reading.expired(report):
@@ -101,28 +119,36 @@ def _gate(report: Report) -> list[str]:
     )
     if not deciding:
         return [f"{opening}."]
-    if outcome == "pass" and len(deciding) > 1:
-        return [f"{opening}: all {len(deciding):,} of its checks are met."]
     said = [f"{opening}: {describe_check(report, deciding[0])}."]
-    if len(deciding) > 1:
+    if outcome == "pass":
+        if len(deciding) > 1:
+            said = [f"{opening}: {_every(len(deciding))} of its checks are met."]
+        said += [short(f.message, 300) for f in report.findings if f.code == "gate-not-checked"][:1]
+    elif len(deciding) > 1:
         state = "fail" if outcome == "fail" else "are inconclusive"
-        said.append(f"In all, {len(deciding):,} of its {len(reading.checks(report)):,} checks {state}.")
+        total = len(reading.checks(report))
+        if len(deciding) == total:
+            said.append(f"{_every(total).capitalize()} of its checks {state}.")
+        else:
+            said.append(f"In all, {len(deciding):,} of its {total:,} checks {state}.")
     return said
+
+
+def _every(count: int) -> str:
+    return "both" if count == 2 else f"all {count:,}"
 
 
 def describe_check(report: Report, check: GateCheck) -> str:
     """A clause with the figure, the limit, and how they stand."""
-    where = on(report, check.criterion)
-    if check.slice is not None:
-        where += f' where {short(check.slice_by or "the slice")} is "{short(check.slice)}"'
+    scope = on(report, check.criterion) + where(check)
     system, limit, estimate = short(check.system), numbers.setting(check.limit), check.estimate
     if estimate is None:
-        return f"there is no corrected figure to test for {system}{where}"
+        return f"there is no corrected figure to test for {system}{scope}"
     unsure = check.outcome == "inconclusive"
     if check.kind == "min_rate":
         pairwise = any(row.criterion == check.criterion for row in report.win_rates)
         figure = numbers.rate(estimate, 0, check.limit)
-        subject = f"{system} has a {'win' if pairwise else 'pass'} rate of {figure}{where}"
+        subject = f"{system} has a {'win' if pairwise else 'pass'} rate of {figure}{scope}"
         if unsure and reading.straddles(check):
             return f"{subject}, which could be on either side of the {limit}% minimum"
         if unsure:
@@ -133,14 +159,14 @@ def describe_check(report: Report, check: GateCheck) -> str:
         against = f"run {against}"
     allowed = f"the {limit}-point drop allowed" if check.limit else "the limit of no drop at all"
     if check.outcome == "fail":
-        return f"{system} is behind {against} by {numbers.gap(estimate, check.limit)}{where}, past {allowed}"
+        return f"{system} is behind {against} by {numbers.gap(estimate, check.limit)}{scope}, past {allowed}"
     if estimate.low >= 0:
-        subject = f"{system} is not behind {against}{where}"
+        subject = f"{system} is not behind {against}{scope}"
     else:
         worst = numbers.distance(estimate.low, 0, check.limit)
         if unsure and reading.straddles(check):
-            return f"{system} could be as much as {worst} behind {against}{where}, past {allowed}"
-        subject = f"{system} is at most {worst} behind {against}{where}"
+            return f"{system} could be as much as {worst} behind {against}{scope}, past {allowed}"
+        subject = f"{system} is at most {worst} behind {against}{scope}"
     return f"{subject}, but that figure cannot be relied on" if unsure else f"{subject}, within {allowed}"
 
 
@@ -170,15 +196,18 @@ def _standing(report: Report) -> list[str]:
     return said
 
 
-def _alarm(report: Report) -> list[str]:
-    if not report.regression_alarm:
-        return []
+def _alarm(report: Report) -> str:
     opening = f"{'Apart from the gate, the' if report.gate else 'The'} regression alarm is raised"
     raised = min((a for a in report.alarms if a.raised), key=lambda a: a.difference.value, default=None)
     if raised is None:
-        return [f"{opening}."]
+        return f"{opening}."
+    confirmed = {(c.system, c.criterion) for c in reading.contests(report) if c.winner == c.baseline}
+    if not report.alarm_fails and all(
+        (a.system, a.criterion) in confirmed for a in report.alarms if a.raised
+    ):
+        return f"{opening} too."
     drop = numbers.distance(raised.difference.value)
-    return [
+    return (
         f"{opening}: the judge puts {short(raised.system)} {drop} under {short(raised.against)}"
         f"{on(report, raised.criterion)}, which is a real drop only if it treats both alike."
-    ]
+    )

@@ -8,14 +8,16 @@ from youden.records.figures import Difference, JointRate, LevelShare, Rate
 from youden.records.pairs import Ranking, WinRate
 from youden.records.report import Report
 from youden.reports import numbers, outline, reading
-from youden.reports.document import Block, Heading, Paragraph, short
+from youden.reports.document import Block, Heading, Paragraph, listed, short
 from youden.reports.reading import overall
 from youden.reports.sections import decisions, judge, provenance
-from youden.reports.sections.results import win_rate
-from youden.reports.sections.sheet import Format, Sheet, slice_name, tally
+from youden.reports.sections.results import remark, win_rate
+from youden.reports.sections.sheet import Format, Sheet, slice_name
+from youden.reports.story import incomplete
 
 _ROWS = 20
 _FINDINGS = 5
+_IN_CONCLUSION = ("winner-removed", "winner-reversed")
 
 Figure = Rate | JointRate | Difference | WinRate | Ranking | LevelShare
 
@@ -27,8 +29,11 @@ def summary(report: Report, folder: Path | None = None) -> list[Block]:
     for title, tables in (*_results(report, sheet), *_checks(report, sheet)):
         if tables:
             blocks += [Heading(title), *tables]
-    if report.findings:
-        blocks += [Heading("Findings"), *outline.findings(report.findings, _FINDINGS)]
+    if state := _state(report):
+        blocks.append(Paragraph(state))
+    alone = len(reading.contests(report)) == 1 and not incomplete(report)
+    if findings := [f for f in report.findings if not (alone and f.code in _IN_CONCLUSION)]:
+        blocks += [Heading("Findings"), *outline.findings(findings, _FINDINGS)]
     if report.run:
         blocks.append(Paragraph(f"Run {report.run}: {provenance.spending(report)}", "quiet"))
     if folder is not None:
@@ -38,16 +43,29 @@ def summary(report: Report, folder: Path | None = None) -> list[Block]:
     return [*blocks, Heading("Conclusion"), *outline.opening(report)]
 
 
+def _state(report: Report) -> str:
+    by_status: dict[str, list[str]] = {}
+    for standing in report.standings:
+        by_status.setdefault(judge.status(standing), []).append(short(standing.criterion))
+    parts = [
+        f"{status} ({listed(names)})" if len(by_status) > 1 else status for status, names in by_status.items()
+    ]
+    said = [f"The judge's standing: {'; '.join(parts)}."] if parts else []
+    if report.regression_alarm is False:
+        said.append(f"{outline.alarm_title(report)}.")
+    return " ".join(said)
+
+
 def _results(report: Report, sheet: Sheet) -> Iterator[tuple[str, list[Block]]]:
     several = len(reading.criteria(report)) > 1
 
     def cells(criterion: str, who: str, row: Figure, form: Format) -> dict[str, str]:
+        note = remark(row) if isinstance(row, Rate | WinRate | LevelShare) else ""
         return {
             "Criterion": short(criterion) if several else "",
             "System": who,
-            "Uncorrected": form(row.raw) if row.raw else "",
+            "Uncorrected": form(row.raw) + sheet.mark(note) if row.raw else "",
             "Corrected": sheet.figure(row.corrected, form, row.reason),
-            "Ungraded": tally(row.ungraded) if isinstance(row, Rate | WinRate) else "",
         }
 
     intervals = f"with {numbers.setting(report.confidence)}% intervals"
@@ -87,6 +105,8 @@ def _checks(report: Report, sheet: Sheet) -> Iterator[tuple[str, list[Block]]]:
     rows = [row for row in overall(report.agreement) if row.labels and row.member is None]
     by_system = {row.criterion for row in rows if row.system is not None}
     whole = partial(numbers.rate, digits=0)
+    pairs = {row.criterion for row in report.win_rates}
+    binary = {row for row in rows if row.criterion not in pairs}
     yield (
         "The judge against the experts",
         sheet.table(
@@ -94,18 +114,16 @@ def _checks(report: Report, sheet: Sheet) -> Iterator[tuple[str, list[Block]]]:
                 "Criterion": short(row.criterion) if several else "",
                 "System": judge.whose(row),
                 "Labels": f"{row.labels:,}",
-                "False passes": whole(row.false_pass_rate) if row.false_pass_rate else "",
+                "False passes": whole(row.false_pass_rate) if row.false_pass_rate and row in binary else "",
+                "False fails": whole(row.false_fail_rate)
+                if row.false_fail_rate and row in binary and not several
+                else "",
                 "Kappa": numbers.score(row.kappa),
             }
             for row in rows
             if row.system is not None or row.criterion not in by_system
         ),
     )
-    standings = [
-        f"{short(standing.criterion)}: {judge.status(standing)}" if several else judge.status(standing)
-        for standing in report.standings[:_ROWS]
-    ]
-    yield "The judge's standing", [Paragraph("; ".join(standings))] if standings else []
     if report.gate:
         yield (
             f"Gate: {report.gate.outcome}",
@@ -130,7 +148,7 @@ def _checks(report: Report, sheet: Sheet) -> Iterator[tuple[str, list[Block]]]:
                 for check in reading.checks(report)
             ),
         )
-    if report.regression_alarm is not None:
+    if report.regression_alarm:
         raised = [alarm for alarm in report.alarms if alarm.raised]
         table = sheet.table(
             {

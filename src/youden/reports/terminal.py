@@ -12,7 +12,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from youden.records.report import Report
-from youden.reports.document import Block, Bullets, Heading, Paragraph, Table, spans
+from youden.reports.document import INTERVAL, Block, Bullets, Heading, Paragraph, Table, spans
 from youden.reports.summary import summary
 
 _STYLES = {
@@ -24,7 +24,7 @@ _STYLES = {
     "quiet": "dim",
 }
 _PROSE_WIDTH = 100
-_GLUE = "\0"  # stands for a space inside a command while lines are broken, so that it can be copied whole
+_GLUE = "\0"  # stands for a space inside a command or an interval while lines are broken
 
 
 def print_report(report: Report, folder: Path | None = None) -> None:
@@ -72,7 +72,7 @@ def _wrapped(text: str, width: int | None, bullet: str = "") -> str:
     if width is None:
         return bullet + _line(text)
     return textwrap.fill(
-        _line(text, _GLUE),
+        INTERVAL.sub(lambda found: found[0].replace(" ", _GLUE), _line(text, _GLUE)),
         min(width, _PROSE_WIDTH),
         initial_indent=bullet,
         subsequent_indent=" " * len(bullet),

@@ -70,7 +70,7 @@ class Listing(Struct, frozen=True):
                 "`youden export` writes every verdict."
             )
         if self.held_out:
-            said.append(f"Left out as held-out cases, which nobody should tune on: {self.held_out:,}.")
+            said.append(f"Left out as held-out, so that nobody tunes on them: {self.held_out:,}.")
         return " ".join(said)
 
 

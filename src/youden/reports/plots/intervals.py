@@ -1,6 +1,6 @@
 """Rows of intervals on one axis: the judge's own figure above the corrected one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -19,6 +19,7 @@ class Line(Struct, frozen=True, kw_only=True):
     limit: float | None = None  # the gate's
     outcome: str = ""
     note: str = ""
+    reason: str | None = None  # why there is no corrected figure
 
 
 class IntervalPlot(Struct, frozen=True):
@@ -28,6 +29,7 @@ class IntervalPlot(Struct, frozen=True):
     even: float | None  # where neither side is ahead
     sides: tuple[str, str] | None  # what lies to the left of that, and to the right
     assumptions: list[str]
+    reasons: list[str]
     left_out: int
 
     def has(self, part: str) -> bool:
@@ -52,10 +54,11 @@ def interval_plot(
     groups: dict[str, list[Line]] = {}
     for line in shown:
         groups.setdefault(line.group, []).append(line)
-    axis = Axis(scale, values)
-    return [IntervalPlot(title, axis, groups, even, sides, _assumptions(shown), len(every) - len(shown))]
+    assumptions = _distinct(line.corrected.assumption for line in shown if line.corrected)
+    reasons = _distinct(line.reason for line in shown if not line.corrected)
+    left_out = len(every) - len(shown)
+    return [IntervalPlot(title, Axis(scale, values), groups, even, sides, assumptions, reasons, left_out)]
 
 
-def _assumptions(lines: Sequence[Line]) -> list[str]:
-    found = (line.corrected.assumption for line in lines if line.corrected)
+def _distinct(found: Iterable[str | None]) -> list[str]:
     return [sentence(short(text, 700)) for text in dict.fromkeys(found) if text]

@@ -13,6 +13,7 @@ from youden.reports.plots.axis import POINTS, RATE, STRENGTH
 from youden.reports.plots.intervals import IntervalPlot, Line, interval_plot
 from youden.reports.reading import Sliced
 from youden.reports.sections.decisions import check_format, requirement
+from youden.reports.sections.results import remark
 from youden.reports.sections.sheet import Format, slice_name
 
 Row = TypeVar("Row", bound=Sliced)
@@ -96,6 +97,7 @@ class _Plots:
                 raw=row.raw,
                 corrected=row.corrected,
                 form=numbers.score,
+                reason=row.reason,
             )
             for row in reading.ranked(self._report)
         ]
@@ -135,8 +137,16 @@ class _Plots:
         limit: float | None = None,
         level: str = "",
     ) -> Line:
-        group = self._group(row, level)
-        return Line(group=group, label=label, raw=row.raw, corrected=row.corrected, form=form, limit=limit)
+        return Line(
+            group=self._group(row, level),
+            label=label,
+            raw=row.raw,
+            corrected=row.corrected,
+            form=form,
+            limit=limit,
+            note=remark(row) if row.slice is None and isinstance(row, Rate | WinRate) else "",
+            reason=row.reason,
+        )
 
 
 def _rows(rows: Sequence[Row], by_slice: bool) -> list[Row]:

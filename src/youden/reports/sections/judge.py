@@ -58,13 +58,18 @@ def matrices(rows: Sequence[Agreement], limit: int) -> list[Agreement]:
     return [r for r in found if r.system is not None or (r.criterion, r.confusion) not in distinct][:limit]
 
 
+def class_names(row: Agreement) -> list[str]:
+    systems = {"a": row.system, "b": row.system_b} if row.system_b else {}
+    return [systems.get(name) or name for name in row.classes]
+
+
 def confusion(row: Agreement) -> Table:
     corner = f"{short(row.criterion)}, {whose(row)}"
     return Table(
-        [corner, *(f"Experts: {short(name)}" for name in row.classes)],
+        [corner, *(f"Experts: {short(name)}" for name in class_names(row))],
         [
             [f"Judge: {short(name)}", *(f"{count:,}" for count in counts)]
-            for name, counts in zip(row.classes, row.confusion, strict=False)
+            for name, counts in zip(class_names(row), row.confusion, strict=False)
         ],
     )
 

@@ -104,6 +104,19 @@ def levels(sheet: Sheet, rows: Sequence[LevelShare]) -> list[Block]:
     )
 
 
+def remark(row: Rate | WinRate | LevelShare) -> str:
+    """What should be read beside a figure where its whole table is not shown."""
+    said = []
+    if isinstance(row, WinRate):
+        if row.position_consistency is not None:
+            said.append(f"Both orders agree on {share(row.position_consistency)} of the pairs.")
+        if row.length_controlled:
+            said.append(f"At equal length, the judge's win rate is {win_rate(row.length_controlled)}.")
+    if row.ungraded:
+        said.append(f"Ungraded: {row.ungraded:,}.")
+    return " ".join(said)
+
+
 def _evidence(row: Rate | WinRate) -> dict[str, str]:
     bounded = row.ungraded and row.worst_case is not None and row.best_case is not None
     return {

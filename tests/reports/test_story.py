@@ -1,0 +1,256 @@
+import pytest
+
+from tests.support.reports import agreement, check, difference, estimate, gate, rate, report, win_rate
+from youden.records.estimates import Finding
+from youden.records.figures import Gate, LevelShare
+from youden.records.standing import Alarm, Standing
+from youden.reports.story import conclusion, tell
+
+BEHIND, EVEN, AHEAD = (-0.09, -0.12, -0.06), (0.01, -0.04, 0.06), (0.06, 0.02, 0.10)
+ALARM = Alarm(
+    system="new", criterion="correct", against="old", nights=1, difference=estimate(BEHIND), raised=True
+)
+
+
+def two(raw, corrected, more_labels=None, **fields):
+    rates = [
+        rate("old", corrected=corrected and (0.8, 0.7, 0.9)),
+        rate("new", (0.76, 0.74, 0.78), corrected and (0.8, 0.7, 0.9)),
+    ]
+    fields = {"agreement": [agreement()] if corrected else [], **fields}
+    return report(rates=rates, differences=[difference(raw, corrected, more_labels=more_labels)], **fields)
+
+
+def test_a_false_winner_is_named_as_the_judges_and_the_labels_to_settle_it_are_counted():
+    assert conclusion(two(BEHIND, EVEN, 120)) == (
+        "The judge favours old by 9 points; corrected, there is no reliable difference. "
+        "The data allow new to be anywhere from 4 points behind to 6 points ahead. "
+        "About 120 more labels would probably settle it: `youden labels draw nightly --count 120`."
+    )
+
+
+def test_a_reversed_winner_leads_with_the_corrected_figure():
+    story = tell(two(BEHIND, AHEAD))
+    assert story.headline == "Corrected for the judge's errors, new is ahead of old by 6 points (2 to 10)."
+    assert story.detail == "The judge alone has it the wrong way round: it favours old by 9 points."
+
+
+def test_a_candidate_that_is_behind_is_not_sent_on_its_way():
+    story = tell(two(BEHIND, BEHIND))
+    assert "new is behind old by 9 points (6 to 12)" in story.headline
+    assert story.action.startswith("Find out what goes wrong in new before shipping")
+
+
+def test_an_interval_that_touches_zero_names_no_winner():
+    assert "no reliable difference" in tell(two(EVEN, (0.05, 0.0, 0.1))).headline
+
+
+@pytest.mark.parametrize(
+    "unlabelled",
+    [
+        two(BEHIND, None),
+        report(["new"], rates=[rate(corrected=None)]),
+        report(win_rates=[win_rate((0.7, 0.6, 0.8), None)]),
+        report(rates=[rate(corrected=None)], differences=[difference(AHEAD, None, system=s) for s in "xy"]),
+    ],
+)
+def test_without_labels_the_figures_are_marked_and_nobody_wins(unlabelled):
+    story = tell(unlabelled)
+    assert story.status == "Uncorrected"
+    assert "uncorrected" in story.headline.lower()
+    assert not any(word in conclusion(unlabelled) for word in ("ahead", "behind", "beats", "favours"))
+    assert "`youden labels draw nightly --count 100`" in story.action
+
+
+def test_one_system_gets_its_corrected_rate_and_then_the_judges():
+    story = tell(report(["new"], rates=[rate()]))
+    assert story.headline == "Corrected for the judge's errors, new has a pass rate of 78% (72% to 83%)."
+    assert story.detail == "The judge alone says 85%."
+    assert "[evaluations.nightly.gate]" in story.action
+
+
+def test_of_many_criteria_the_lowest_rates_are_named():
+    rates = [
+        rate(criterion=f"c{n}", corrected=(n / 10, n / 10 - 0.05, n / 10 + 0.05)) for n in range(9, 4, -1)
+    ]
+    headline = tell(report(["new"], rates=rates)).headline
+    assert '50% (45% to 55%) on "c5"' in headline
+    assert "the lowest of 5" in headline
+
+
+def test_an_exact_check_is_not_said_to_be_corrected():
+    exact = Standing(criterion="correct", judge="regex", status="exact")
+    assert tell(report(["new"], rates=[rate()], standings=[exact])).headline.startswith(
+        "By an exact check, new"
+    )
+
+
+def test_bad_news_on_one_criterion_comes_before_good_news_on_others():
+    figures = {"a": AHEAD, "b": AHEAD, "c": AHEAD, "d": BEHIND, "e": EVEN, "f": None}
+    rows = [difference(AHEAD, corrected, criterion=name) for name, corrected in figures.items()]
+    story = tell(report(rates=[rate(criterion=name) for name in figures], differences=rows))
+    assert 'errors, new is behind old by 9 points (6 to 12) on "d", and new is ahead' in story.headline
+    assert "2 more comparisons" in story.detail
+    assert 'no reliable difference on "e"' in story.detail
+    assert 'No winner can be named on "f"' in story.detail
+
+
+def test_a_win_rate_is_told_from_the_winners_side():
+    headline = tell(report(win_rates=[win_rate((0.3, 0.25, 0.35), (0.39, 0.33, 0.45))])).headline
+    assert headline.endswith("new beats old with a win rate of 61% (55% to 67%).")
+
+
+def test_only_a_system_that_beats_every_other_is_called_the_best():
+    won, open_ = (0.3, 0.2, 0.4), (0.45, 0.35, 0.55)
+
+    def headline(against_b):
+        rows = [
+            win_rate(won, open_, "a", "b"),
+            win_rate(won, won, "a", "c"),
+            win_rate(won, against_b, "b", "c"),
+        ]
+        return tell(report("abc", win_rates=rows)).headline
+
+    assert "c is ahead of each of the 2 other systems" in headline(won)
+    assert "each of" not in headline(open_)
+
+
+def test_levels_without_a_pass_mark_are_described_and_not_ranked():
+    levels = [
+        LevelShare(
+            system=system,
+            criterion="tone",
+            level=level,
+            graded=9,
+            ungraded=0,
+            raw=None,
+            corrected=estimate(share),
+        )
+        for system, share in (("old", (0.2, 0.1, 0.3)), ("new", (0.6, 0.5, 0.7)))
+        for level in ("poor", "fair", "good")
+    ]
+    assert tell(report(levels=levels)).headline.endswith(
+        'the share at the top level, "good", is 20% (10% to 30%) for old and 60% (50% to 70%) for new.'
+    )
+
+
+@pytest.mark.parametrize(
+    ("decided", "headline", "action"),
+    [
+        (
+            check("pass", (0.9, 0.8004, 0.95)),
+            "The gate passes: new has a pass rate of 90% (80.04% to 95%), above the 80% minimum.",
+            "Ship",
+        ),
+        (
+            check("fail", (0.72, 0.66, 0.798), slice="refunds", slice_by="topic"),
+            'The gate fails: new has a pass rate of 72% (66% to 79.8%) where topic is "refunds", under',
+            "Do not ship new",
+        ),
+        (
+            check("fail", BEHIND, "max_drop", 0.02, against="20251231"),
+            "The gate fails: new is behind run 20251231 by 9 points (6 to 12), past the 2-point drop",
+            "Do not ship new",
+        ),
+        (
+            check("inconclusive", EVEN, "max_drop", 0.02, more_labels=80),
+            "The gate is inconclusive: new could be as much as 4 points behind old, past the 2-point drop",
+            "About 80 more labels would probably settle it: `youden labels draw nightly --count 80`.",
+        ),
+        (
+            check("inconclusive", (0.81, 0.76, 0.86), more_labels=80, more_cases=500),
+            "The gate is inconclusive: new has a pass rate of 81% (76% to 86%), which could be on either",
+            "About 500 more cases and 80 more labels",
+        ),
+    ],
+)
+def test_a_gate_leads_with_the_check_that_decides_it(decided, headline, action):
+    story = tell(two(EVEN, EVEN, gate=gate(decided)))
+    assert story.headline.startswith(headline)
+    assert story.action.startswith(action)
+
+
+def test_a_gate_that_is_inconclusive_with_every_check_met_does_not_say_that_one_is_open():
+    unknown_slice = Gate(outcome="inconclusive", confidence=0.95, checks=(check("pass", (0.9, 0.85, 0.95)),))
+    finding = Finding("gate-unknown-slice", "The gate names the slice 'refnds'. Did you mean 'refunds'?")
+    story = tell(two(EVEN, EVEN, 120, gate=unknown_slice, findings=[finding]))
+    assert story.headline.startswith("The gate is inconclusive")
+    assert story.action == finding.message
+
+
+@pytest.mark.parametrize(
+    ("standing", "why", "action"),
+    [
+        (
+            {"status": "rejected"},
+            "rejected at calibration, so the gate cannot pass",
+            "calibrate nightly --dev",
+        ),
+        ({"status": "accepted", "expired": ("It is 120 days old. Renew it.",)}, "120 days old", "Renew"),
+    ],
+)
+def test_a_judge_out_of_standing_explains_a_gate_that_good_figures_do_not_pass(standing, why, action):
+    blocked = gate(check("inconclusive", (0.9, 0.85, 0.95)))
+    story = tell(
+        two(EVEN, EVEN, gate=blocked, standings=[Standing(criterion="correct", judge="j", **standing)])
+    )
+    assert "cannot be relied on" in story.headline
+    assert why in story.detail
+    assert action in story.action
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [{"stopped": "The budget of $5 is spent."}, {"too_many_ungraded": True}],
+    ids=["stopped", "ungraded"],
+)
+def test_a_run_with_no_answer_names_no_winner_and_no_passed_gate(fault):
+    broken = two(AHEAD, AHEAD, gate=gate(check("pass", (0.9, 0.85, 0.95))), **fault)
+    assert tell(broken).status == "No trustworthy answer"
+    assert not any(word in conclusion(broken) for word in ("ahead", "passes", "Ship"))
+    assert "`youden run nightly`" in tell(broken).action
+
+
+def test_a_judge_is_called_no_better_than_chance_only_on_enough_labels():
+    def told(youden, labels):
+        return conclusion(report(["new"], rates=[rate()], agreement=[agreement(youden, labels=labels)]))
+
+    assert told((0.02, -0.25, 0.3), 40).startswith("On 40 labels, the judge is no better than chance")
+    assert "chance" not in told((0.02, -0.8, 0.8), 4)
+    assert "chance" not in told((0.7, -0.05, 0.95), 40)
+
+
+def test_the_alarm_is_told_apart_from_the_gate_with_its_assumption():
+    passed = gate(check("pass", (0.9, 0.85, 0.95)))
+    story = tell(two(BEHIND, EVEN, gate=passed, regression_alarm=True, alarms=[ALARM]))
+    assert story.status == "Gate passed"
+    assert "Apart from the gate, the regression alarm is raised" in story.detail
+    assert "only if it treats both alike" in story.detail
+    assert story.action.startswith("Before shipping")
+
+
+@pytest.mark.parametrize("cause", [{"drifted": True}, {"regression_alarm": True, "alarm_fails": True}])
+def test_a_run_that_exits_1_is_never_shown_as_good(cause):
+    story = tell(two(EVEN, EVEN, gate=gate(check("pass", (0.9, 0.85, 0.95))), exit_code=1, **cause))
+    assert story.tone == "bad"
+    assert not story.action.startswith("Ship")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"raw": BEHIND, "corrected": EVEN, "more_labels": 50},
+        {"raw": BEHIND, "corrected": BEHIND},
+        {"raw": BEHIND, "corrected": None},
+        {"raw": AHEAD, "corrected": AHEAD},
+        {"raw": EVEN, "corrected": EVEN, "too_many_ungraded": True},
+        {"raw": EVEN, "corrected": EVEN, "agreement": [agreement((0, -0.2, 0.2))]},
+    ],
+)
+def test_outside_a_project_no_project_command_or_file_is_named(fields):
+    told = conclusion(two(**fields, run=None, evaluation=None))
+    assert not any(word in told for word in ("youden run", "youden labels", "calibrate", ".html", ".toml"))
+
+
+def test_a_name_that_a_shell_would_act_on_stays_out_of_a_command():
+    assert "`youden labels draw --count 9`" in conclusion(two(BEHIND, EVEN, 9, evaluation="x; rm -r ."))
