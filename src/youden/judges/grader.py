@@ -34,10 +34,12 @@ class Grader:
         remote: Remote | None = None,
         on_verdicts: Callable[[int], None] | None = None,
         say: Callable[[str], None] | None = None,
+        after: "Grader | None" = None,
     ) -> None:
+        """With `after`, it goes on with what that grader has left of its budget."""
         self._project = project
         self._judges = list(judges)
-        self._purse = Purse(budget or Budget())
+        self._purse: Purse = after._purse if after else Purse(budget or Budget())
         self._remote = remote
         self._on_verdicts = on_verdicts or (lambda count: None)
         self._say = say or (lambda message: None)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from youden.stats.effective import Floats, Tally, kish, tally, unit_weights
-from youden.stats.intervals import propagate, subtract
+from youden.stats.intervals import hull, propagate, subtract
 from youden.stats.proportion import Share, share
 
 
@@ -49,7 +49,18 @@ class Confusion(NamedTuple):
         return subtract(self.good.limits(confidence, strict), self.bad.limits(confidence, strict))
 
     def kappa(self, confidence: float = 0.95, strict: bool = False) -> Share:
-        return propagate(_kappa, *self._parts(confidence, strict), floor=-1)
+        """Split by label, the table gives too low an upper limit where a class is rare, and split by
+        verdict where a verdict is. The interval holds both.
+        """
+        rate, good, bad = self._parts(confidence, strict)
+        judged = rate.value * good.value + (1 - rate.value) * bad.value
+        passes = self.good.k + self.bad.k
+        fails = self.good.m + self.bad.m - passes
+        of_passes = rate.value * good.value / judged if judged > 0 else 0.0
+        of_fails = rate.value * (1 - good.value) / (1 - judged) if judged < 1 else 0.0
+        sides = (judged, self.balance.m), (of_passes, passes), (of_fails, fails)
+        by_verdict = (share(min(part, 1.0) * size, size, confidence, strict) for part, size in sides)
+        return hull(propagate(_kappa, rate, good, bad, floor=-1), [propagate(_kappa, *by_verdict, floor=-1)])
 
     def accuracy(self, confidence: float = 0.95, strict: bool = False) -> Share:
         if self.good.tilt == self.bad.tilt == 1 and self.balance == (self.good.m, self.good.m + self.bad.m):

@@ -1,5 +1,6 @@
 """Limits for one proportion: the piece that the other intervals are built from."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from scipy.special import betaincinv, ndtri
@@ -19,6 +20,7 @@ class Share(NamedTuple):
         return self.high - self.value
 
 
+@lru_cache(maxsize=4096)
 def share(k: float, m: float, confidence: float = 0.95, strict: bool = False) -> Share:
     """k of m, where the counts may be fractional.
 
@@ -35,5 +37,6 @@ def share(k: float, m: float, confidence: float = 0.95, strict: bool = False) ->
     return Share(value, min(low, value), max(high, value))
 
 
+@lru_cache(maxsize=64)
 def z_score(confidence: float) -> float:
     return float(ndtri(0.5 + confidence / 2))

@@ -12,18 +12,25 @@ from youden.stats.proportion import Share
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
-Statistic = Callable[[Floats], Floats]  # one value for each row of totals
+Statistic = Callable[[Floats], Floats]  # one value for each of a stack of totals
 
 # Past this many, cases are resampled in random bundles: the same variance at a bounded cost.
 MAX_BUNDLES = 1000
 
 
-def bundles(cases: Sequence[str]) -> Ints:
+def bundles(cases: Sequence[str] | Sequence[int]) -> Ints:
     """A number from zero for each entry, shared within a case, whatever the order of the entries."""
     names = sorted(set(cases))
     shuffled = np.random.default_rng(0).permutation(len(names)) % MAX_BUNDLES
     number = dict(zip(names, shuffled.tolist(), strict=True))
     return np.array([number[case] for case in cases], dtype=np.intp)
+
+
+def summed(bundle: Ints, entries: Floats) -> Floats:
+    """The entries, of any shape, added up within each bundle."""
+    rows = np.zeros((int(bundle.max()) + 1, *entries.shape[1:]))
+    np.add.at(rows, bundle, entries)
+    return rows
 
 
 def totals_by(bundle: Ints, column: Ints, amount: Floats | float, shape: tuple[int, int]) -> Floats:
@@ -40,7 +47,7 @@ def draw_count(confidence: float) -> int:
 
 def draw_totals(rows: Floats, count: int, generator: np.random.Generator) -> Floats:
     """`count` resampled sums of the rows."""
-    return generator.standard_exponential((count, len(rows))) @ rows
+    return np.tensordot(generator.standard_exponential((count, len(rows))), rows, 1)
 
 
 class Resample:
@@ -57,8 +64,9 @@ class Resample:
         self._total = rows.sum(axis=0)
         self._unseen = unseen
         self._draws = draw_totals(rows, count, generator)
-        self._towards = generator.standard_gamma(2 / 3, (count, 1))
-        self._away = generator.standard_gamma(1 / 3, (count, 1))
+        shape = (count,) + (1,) * self._total.ndim
+        self._towards = generator.standard_gamma(2 / 3, shape)
+        self._away = generator.standard_gamma(1 / 3, shape)
         self._tail = (1 - confidence) / 2
 
     def limits(self, statistic: Statistic) -> Share | None:

@@ -125,7 +125,5 @@ def _expert_kappa(
     if balance is not None and 0 < (good := float(np.average(rated.value, weights=weights))) < 1:
         weights = weights * (rated.value * balance / good + (1 - rated.value) * (1 - balance) / (1 - good))
     first, second = rated.raters.T
-    if len(np.unique(second)) < 2:
-        first, second = second, first  # kappa is symmetric, but its limits need both classes on this side
     table = confusion(first, second, weights, rated.case, options.confidence)
     return method.of(table.kappa(options.confidence, options.strict))

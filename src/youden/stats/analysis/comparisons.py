@@ -12,7 +12,6 @@ from youden.records.verdicts import Grade
 
 Pair = tuple[str, str]
 
-SCORE = {"a": 1, "tie": 0, "b": -1}
 _MIRROR = {"a": "b", "b": "a"}
 _OTHER_ORDER: dict[Order | None, Order] = {"ab": "ba", "ba": "ab"}
 
@@ -27,6 +26,8 @@ class Comparison(Struct, frozen=True, gc=False):
     one_order: bool = False  # it was only ever shown one way round
     picks: int = 0  # verdicts that named a winner in a known order
     first_picks: int = 0  # those of them that chose the first slot
+    quotes: int = 0
+    misquotes: int = 0  # quotes that are in neither output
 
 
 def merge_orders(grades: Sequence[Grade]) -> Comparison:
@@ -44,7 +45,9 @@ def merge_orders(grades: Sequence[Grade]) -> Comparison:
     if not one_order and None not in verdicts:
         flipped = len(verdicts) > 1 or (not shown_twice and grades[0].flipped)
         verdict = "tie" if flipped else verdicts.pop()
-    return Comparison(grades[0].case_id, grades[0].run, verdict, flipped, one_order, len(picks), sum(picks))
+    found = [grade.quote_found for grade in grades if grade.quote_found is not None]
+    counts = len(picks), sum(picks), len(found), found.count(False)
+    return Comparison(grades[0].case_id, grades[0].run, verdict, flipped, one_order, *counts)
 
 
 def comparisons_by_pair(grades: Iterable[Grade], systems: Sequence[str]) -> dict[Pair, list[Comparison]]:

@@ -6,8 +6,10 @@ from msgspec.structs import replace
 
 from youden.records.estimates import Estimate, Finding
 from youden.records.figures import Figures, Gate, GateCheck, Outcome
+from youden.stats.analysis.columns import Use, use_of
 from youden.stats.analysis.gate_checks import list_checks
 from youden.stats.analysis.gate_evidence import Evidence, gather
+from youden.stats.analysis.methods import DISPUTES
 from youden.stats.analysis.study import Criterion, Study
 from youden.stats.planning import fresh_labels_to_settle, growth_to_settle, labels_to_settle, round_up
 
@@ -39,6 +41,11 @@ def decide(study: Study, figures_at: Callable[[float], Figures]) -> tuple[Gate, 
             checks, gather(study, figures_at(confidence), checks, confidence), strict=True
         )
     )
+    findings += [
+        Finding("gate-ungraded", f"The gate's `{c.kind}` passes for {c.system} on {c.criterion}. {c.reason}")
+        for c in decided
+        if c.outcome == "pass" and c.reason and c.slice is None
+    ]
     outcomes = {check.outcome for check in decided}
     unsure = "inconclusive" in outcomes or any(finding.code == "gate-unknown-slice" for finding in findings)
     outcome: Outcome = "fail" if "fail" in outcomes else "inconclusive" if unsure else "pass"
@@ -60,12 +67,12 @@ def _decided(check: GateCheck, evidence: Evidence, criterion: Criterion, confide
         return replace(check, reason=" ".join(filter(None, (check.reason, criterion.blocked))))
     if criterion.blocked:
         return replace(check, reason=criterion.blocked)
+    mend = "Run again to grade them, or mend what stops the judge."
+    if evidence.with_ungraded(estimate.value, evidence.least) < bar:
+        return replace(check, reason=f"It would fail if {ungraded} all went against it. {mend}")
     if evidence.with_ungraded(estimate.low, evidence.least) < bar:
-        reason = (
-            f"The graded items clear the limit, but not if {ungraded} all went against it. "
-            "Run again to grade them, or mend what stops the judge."
-        )
-        return replace(check, reason=reason)
+        remark = f"It might not pass if {ungraded} all went against it, and the truth lay at its low limit."
+        return replace(check, outcome="pass", reason=f"{remark} {mend}")
     return replace(check, outcome="pass")
 
 
@@ -94,6 +101,8 @@ def _with_advice(
         wants = [f"{n:,} more {noun}{'s' * (n > 1)}" for n, noun in ((cases, "case"), (labels, "label")) if n]
         where = "" if check.slice is None else " in this slice"
         advice = f"About {' and '.join(wants)}{where} would be likely to settle it."
+    if DISPUTES in (estimate.assumption or ""):
+        advice += " Adjudicate the open disputes first: that may be enough."
     return replace(check, reason=f"{opening} {advice}", more_labels=labels or None, more_cases=cases or None)
 
 
@@ -119,4 +128,5 @@ def _needed(
 
 
 def _has_fresh_labels(criterion: Criterion, systems: tuple[str, ...]) -> bool:
-    return True
+    drawn = (r for r in criterion.references if use_of(r) == Use.FRESH)
+    return set(systems) <= {system for r in drawn for system in (r.system, r.system_b)}

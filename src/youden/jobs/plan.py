@@ -1,0 +1,154 @@
+"""A plan for cases, labels and money, from flags and from what a project's latest run has measured."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from youden.errors import InputError
+from youden.project.project import Project
+from youden.project.runs import Run, runs
+from youden.records.figures import Agreement, Figures
+from youden.records.plans import Assumptions, Plan, Target
+from youden.stats.designs import design, next_effort
+
+Source = Literal["flag", "run", "project", "default"]
+
+
+class Measured(NamedTuple):
+    values: dict[str, Any]
+    source: Source = "default"
+    run: str | None = None
+    system: str | None = None
+    criterion: str | None = None
+
+
+def plan(
+    target: Target, flags: Mapping[str, Any], evaluation: str | None = None, criterion: str | None = None
+) -> Plan:
+    """`flags` holds the assumptions that were given outright, by name."""
+    measured = _measured(evaluation, criterion)
+    values = {**measured.values, **flags}
+    if target.kind == "difference" or values.get("pairwise"):
+        if flags.get("systems") == 1:
+            raise InputError(
+                "A difference or a pairwise criterion takes two systems. Set --systems to 2 or more."
+            )
+        values["systems"] = max(values.get("systems", 2), 2)
+    if values.get("pairwise", 0) > values.get("criteria", 1):
+        if "pairwise" in flags and "criteria" in flags:
+            raise InputError(
+                "--pairwise counts some of --criteria, so it cannot be larger. Raise --criteria."
+            )
+        values["criteria"] = values["pairwise"] = flags.get("criteria", values["pairwise"])
+    given = Assumptions(**values)
+    return Plan(
+        target=target,
+        assumptions=given,
+        sources={
+            name: "flag" if name in flags else measured.source if name in measured.values else "default"
+            for name in Assumptions.__struct_fields__
+        },
+        run=measured.run,
+        system=measured.system,
+        criterion=measured.criterion,
+        designs=(design(target, given, "fresh"), design(target, given, "carried")),
+        next_effort=next_effort(given),
+    )
+
+
+def _measured(name: str | None, criterion: str | None) -> Measured:
+    here = Path.cwd()
+    if not (name or criterion or any((root / "youden.toml").is_file() for root in (here, *here.parents))):
+        return Measured({})
+    project = Project.open(here)
+    run = next((run for run in runs(project, name) if run.report_file.exists()), None)
+    if run is not None:
+        return _from_run(run, criterion)
+    if name is None and len(project.settings.evaluations) > 1:
+        return Measured({})
+    evaluation = project.evaluation(name)
+    _check_criterion(criterion, [rubric.name for rubric in evaluation.rubrics])
+    values = {
+        "systems": len(evaluation.systems),
+        "criteria": len(evaluation.rubrics),
+        "pairwise": sum(rubric.kind == "pairwise" for rubric in evaluation.rubrics),
+        "confidence": evaluation.settings.statistics.confidence,
+    }
+    if evaluation.settings.sample:
+        values["cases"] = evaluation.settings.sample
+    return Measured(values, "project")
+
+
+def _from_run(run: Run, criterion: str | None) -> Measured:
+    manifest = run.manifest
+    _check_criterion(criterion, [each.name for each in manifest.criteria])
+    judged = [each for each in manifest.criteria if each.judge] or manifest.criteria
+    answers = {(output.case_id, output.run) for output in run.outputs()}
+    cases = len({case for case, _ in answers})
+    values: dict[str, Any] = {
+        "systems": len(manifest.systems),
+        "criteria": len(judged),
+        "pairwise": sum(each.kind == "pairwise" for each in judged),
+        "confidence": run.settings.statistics.confidence,
+    }
+    if cases:
+        values |= {"cases": cases, "runs": round(len(answers) / cases)}
+    if (cost := _call_cost(run)) is not None:
+        values["call_cost"] = cost
+    system = chosen = None
+    if hardest := _hardest(run.figures() or Figures(), criterion):
+        system, chosen, rates = hardest
+        values |= rates
+    return Measured(values, "run", run.id, system, chosen)
+
+
+def _call_cost(run: Run) -> float | None:
+    """What a call cost or, where the cache answered, would have cost. None if its price is unknown."""
+    cost, calls = run.manifest.cost, run.manifest.calls
+    if cost and cost.dollars and calls.made:
+        return cost.dollars / calls.made
+    if cost and cost.saved_dollars and calls.cached:
+        return cost.saved_dollars / calls.cached
+    return None
+
+
+def _hardest(figures: Figures, criterion: str | None) -> tuple[str, str, dict[str, Any]] | None:
+    """The system and criterion with the widest corrected interval or, with no labels, the widest raw one."""
+    rows = [(row.system, None, row) for row in figures.rates]
+    choices = [
+        (row.corrected is not None, shown.high - shown.low, a, b, row.criterion, shown.value)
+        for a, b, row in (*rows, *((row.system_a, row.system_b, row) for row in figures.win_rates))
+        if row.slice is None and criterion in (None, row.criterion) and (shown := row.corrected or row.raw)
+    ]
+    if not choices:
+        return None
+    _, _, system, other, name, rate = max(choices, key=lambda choice: choice[:2])
+    # An estimate of exactly 0 or 1 is luck, and would promise an interval that the next sample will not give.
+    values: dict[str, Any] = {"rate": min(max(rate, 0.02), 0.98)}
+    agreements = [
+        row
+        for wanted in ((system, other), (None, None))
+        for row in figures.agreement
+        if (row.system, row.system_b) == wanted
+        and row.criterion == name
+        and row.slice is None
+        and row.member is None
+    ]
+    for row in agreements:
+        if row.sensitivity and row.specificity:
+            values |= {"sensitivity": row.sensitivity.value, "specificity": row.specificity.value}
+            values |= _labels_in_hand(row)
+            break
+    return system if other is None else f"{system} against {other}", name, values
+
+
+def _labels_in_hand(row: Agreement) -> dict[str, int]:
+    if row.classes != ("pass", "fail"):
+        return {}
+    good, bad = map(sum, zip(*row.confusion, strict=True))
+    return {"good_labels": good, "bad_labels": bad}
+
+
+def _check_criterion(criterion: str | None, known: list[str]) -> None:
+    if criterion is not None and criterion not in known:
+        raise InputError(f"The evaluation has no criterion {criterion!r}. Use one of: {', '.join(known)}.")
