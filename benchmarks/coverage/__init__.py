@@ -1,0 +1,1 @@
+"""How often each interval holds the truth, and how wide it is."""
