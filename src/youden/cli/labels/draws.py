@@ -37,7 +37,7 @@ def draw_command(name: str | None, as_json: bool, **options: Any) -> None:
     About a quarter come from the judge's fails, and every system's output is taken for the same cases. The
     chances are recorded, so the figures hold even if only part of the draw gets labelled.
     """
-    from youden.jobs.labelling_draws import draw_labels
+    from youden.jobs.draw import draw_labels
     from youden.project.project import Project
     from youden.reports.document import Block, Paragraph, Table
     from youden.reports.numbers import count, distance
