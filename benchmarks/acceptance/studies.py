@@ -6,8 +6,8 @@ import numpy as np
 
 from youden.records.figures import Agreement
 from youden.settings.acceptance import Acceptance
-from youden.stats.acceptance import decide
-from youden.stats.acceptance_sample import Row
+from youden.stats.acceptance.decision import decide
+from youden.stats.acceptance.sample import Row
 
 GOOD, SENSITIVITY = 0.7, 0.97
 DESIGNS = ("random", "by verdict", "by label", "two systems alike", "hard items disputed")

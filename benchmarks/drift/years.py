@@ -10,10 +10,10 @@ import numpy as np
 from scipy.special import betaincinv, ndtr
 
 from youden.settings.acceptance import CalibrationSettings
-from youden.stats.acceptance_sample import Row
-from youden.stats.drift import LABELS_SHARE, MONTHLY_SHARE, NIGHTLY_SHARE, Place
-from youden.stats.drift_judge import BASELINE_DEPTH, SPOT_LEVEL, Anchor, Inquiry, tilt_of
-from youden.stats.drift_labels import WINDOW_MONTHS, cells_of, moves
+from youden.stats.acceptance.sample import Row
+from youden.stats.drift.budget import LABELS_SHARE, MONTHLY_SHARE, NIGHTLY_SHARE, Place
+from youden.stats.drift.judge import BASELINE_DEPTH, SPOT_LEVEL, Anchor, Inquiry, tilt_of
+from youden.stats.drift.labels import WINDOW_MONTHS, cells_of, moves
 
 SETTINGS = CalibrationSettings()
 SENSITIVITY, SPECIFICITY, GOOD = 0.92, 0.80, 0.85

@@ -8,7 +8,7 @@ from itertools import chain
 import msgspec
 
 from youden.jobs import sampling
-from youden.jobs.drift import spot_check
+from youden.jobs.drift.checks import spot_check
 from youden.jobs.host import Host
 from youden.jobs.labelled import judge_labelled, labelled_work
 from youden.jobs.labelling import after_run

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from youden.jobs.recalibrate import trend_points
+from youden.jobs.recalibrate.job import trend_points
 from youden.project.project import Project
 from youden.project.runs import Manifest, Run, runs
 from youden.records.figures import Figures

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from youden.project.project import Evaluation, Project
@@ -14,11 +14,17 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 Job = Literal["evaluate", "calibrate", "recalibrate", "probe"]
+_JOBS: dict[Job, str] = {
+    "evaluate": "youden.jobs.evaluate:evaluate",
+    "calibrate": "youden.jobs.calibrate.job:calibrate",
+    "recalibrate": "youden.jobs.recalibrate.job:recalibrate",
+    "probe": "youden.jobs.probe:probe",
+}
 
 
 def find_job(job: Job) -> Callable[..., Coroutine[Any, Any, Any]]:
     """Each takes a project, a host, an evaluation's name and its own options. It is imported only now."""
-    found: Callable[..., Coroutine[Any, Any, Any]] = getattr(import_module(f"youden.jobs.{job}"), job)
+    found: Callable[..., Coroutine[Any, Any, Any]] = resolve_name(_JOBS[job])
     return found
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from youden.errors import InputError
-from youden.jobs.standing import Assessment, assess
+from youden.jobs.standing.assessment import Assessment, assess
 from youden.labels.book import LabelBook
 from youden.project.project import Project
 from youden.project.runs import Run, runs

@@ -7,7 +7,7 @@ from youden.records.estimates import Finding
 from youden.records.figures import Agreement
 from youden.reports.document import Block, Bullets, Heading, Paragraph, Table, Tone, listed, short
 from youden.reports.numbers import NONE, count, decimal, dollars, percent, rate, score
-from youden.stats.acceptance_words import is_share, measure_name
+from youden.stats.acceptance.words import is_share, measure_name
 
 MAX_DISAGREEMENTS = 50
 EXCERPT = 400

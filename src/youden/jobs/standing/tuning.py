@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from youden.jobs.standing_labels import Scene, by_subject, version_name
+from youden.jobs.standing.labels import Scene, by_subject, version_name
 from youden.records.estimates import Finding
 from youden.records.references import Reference
 from youden.rubrics.rubric import Rubric
-from youden.stats.acceptance_sample import SAMPLED, Row, collapsed, counts, rows_of
-from youden.stats.acceptance_tuning import hollow_gain
+from youden.stats.acceptance.sample import SAMPLED, Row, collapsed, counts, rows_of
+from youden.stats.acceptance.tuning import hollow_gain
 
 
 def passing_levels(rubric: Rubric) -> tuple[str, ...]:

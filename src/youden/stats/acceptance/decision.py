@@ -13,8 +13,8 @@ from youden.records.calibration import Acceptability, Check, Decision, Measure
 from youden.records.estimates import Estimate
 from youden.records.figures import Agreement
 from youden.settings.acceptance import Acceptance
-from youden.stats.acceptance_sample import Row
-from youden.stats.acceptance_words import explain
+from youden.stats.acceptance.sample import Row
+from youden.stats.acceptance.words import explain
 from youden.stats.confusion import Confusion, Passed, confusion
 from youden.stats.effective import tally
 from youden.stats.proportion import Share, share

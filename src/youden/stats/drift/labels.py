@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from youden.stats.acceptance_sample import Row
+from youden.stats.acceptance.sample import Row
 from youden.stats.confusion import Passed, confusion
-from youden.stats.drift import Floats, Move, Place, groups, tails
+from youden.stats.drift.budget import Floats, Move, Place, groups, tails
 
 # A month holds few failures, so a small change shows only over several.
 WINDOW_MONTHS = (1, 3, 6)

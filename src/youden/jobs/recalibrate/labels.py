@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-from youden.jobs.calibrate_record import agreement_on
-from youden.jobs.drift import describe, drift_of
-from youden.jobs.standing_labels import Scene, by_subject, fit_labels
-from youden.jobs.standing_tuning import passing_levels
+from youden.jobs.drift.checks import describe, drift_of
+from youden.jobs.standing.labels import Scene, by_subject, fit_labels
+from youden.jobs.standing.record import agreement_on
+from youden.jobs.standing.tuning import passing_levels
 from youden.project.calibrations import Break, keep_break
 from youden.records import clock
 from youden.records.estimates import Finding
@@ -14,10 +14,10 @@ from youden.records.judging import JudgeIdentity
 from youden.records.recalibration import Drift, Month, Recalibration
 from youden.records.references import Reference
 from youden.rubrics.rubric import Rubric
-from youden.stats.acceptance_sample import SAMPLED, collapsed, counts, rows_of
-from youden.stats.drift import Move
-from youden.stats.drift_labels import WINDOW_MONTHS, Cell, cells_of, moves
-from youden.stats.drift_month import month_rates
+from youden.stats.acceptance.sample import SAMPLED, collapsed, counts, rows_of
+from youden.stats.drift.budget import Move
+from youden.stats.drift.labels import WINDOW_MONTHS, Cell, cells_of, moves
+from youden.stats.drift.month import month_rates
 from youden.stats.effective import Tally
 
 References = Mapping[str, Sequence[Reference]]

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from functools import partial
 
 from youden.errors import Exit, InputError
-from youden.jobs.drift import checks_a_year, full_check
+from youden.jobs.drift.checks import checks_a_year, full_check
 from youden.jobs.host import Host
 from youden.jobs.labelled import judge_labelled
-from youden.jobs.recalibrate_draw import Drawn, draw_month
-from youden.jobs.recalibrate_labels import label_drift, months
-from youden.jobs.standing import Assessment, assess_scene
-from youden.jobs.standing_jobs import (
+from youden.jobs.recalibrate.draw import Drawn, draw_month
+from youden.jobs.recalibrate.labels import label_drift, months
+from youden.jobs.standing.assessment import Assessment, assess_scene
+from youden.jobs.standing.labels import Scene
+from youden.jobs.standing.scenes import (
     last_systems,
     open_grader,
     present_scene,
@@ -22,7 +23,6 @@ from youden.jobs.standing_jobs import (
     standing_notices,
     total_cost,
 )
-from youden.jobs.standing_labels import Scene
 from youden.judges.quoting import total_calls
 from youden.labels.book import LabelBook
 from youden.project.calibrations import keep_recalibration, new_id, recalibrations
@@ -35,7 +35,7 @@ from youden.records.recalibration import Month, Recalibration, Recheck
 from youden.records.standing import TrendPoint
 from youden.reports.markdown import render_document
 from youden.reports.recalibration import conclusion, describe
-from youden.stats.drift import LABELS_SHARE, MONTHLY_SHARE
+from youden.stats.drift.budget import LABELS_SHARE, MONTHLY_SHARE
 
 
 async def recalibrate(project: Project, host: Host, name: str | None = None) -> Recalibration:

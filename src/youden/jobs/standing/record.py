@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from youden.jobs.standing_labels import Scene, by_subject, labelled_versions
-from youden.jobs.standing_tuning import passing_levels
+from youden.jobs.standing.labels import Scene, by_subject, labelled_versions
+from youden.jobs.standing.tuning import passing_levels
 from youden.project.calibrations import new_calibration_id
 from youden.project.runs import runs
 from youden.records import clock
@@ -17,8 +17,8 @@ from youden.records.hashing import digest
 from youden.records.judging import JudgeIdentity
 from youden.records.references import Reference
 from youden.rubrics.rubric import Rubric
-from youden.stats.acceptance import Scale, decide
-from youden.stats.acceptance_sample import collapsed, counts, rows_of
+from youden.stats.acceptance.decision import Scale, decide
+from youden.stats.acceptance.sample import collapsed, counts, rows_of
 from youden.stats.analysis.agreement import agreement_row
 from youden.stats.analysis.comparisons import merge_orders
 from youden.stats.analysis.graded_agreement import agreement_of

@@ -15,9 +15,9 @@ from youden.records.items import Item, Order
 from youden.records.references import Reference
 from youden.records.report import SystemSummary
 from youden.rubrics.rubric import Rubric
-from youden.stats.acceptance_sample import counts, subject
-from youden.stats.drift import Place
-from youden.stats.drift_judge import Anchor, tilt_of
+from youden.stats.acceptance.sample import counts, subject
+from youden.stats.drift.budget import Place
+from youden.stats.drift.judge import Anchor, tilt_of
 
 # Their versions are hashes of all that they answer from, so they cannot change in silence.
 _STEADY = ("recorded", "check")

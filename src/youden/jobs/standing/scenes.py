@@ -5,7 +5,7 @@ from functools import partial
 
 from youden.jobs.host import Host
 from youden.jobs.sampling import sample_outputs
-from youden.jobs.standing_labels import Scene
+from youden.jobs.standing.labels import Scene
 from youden.judges.grader import Grader
 from youden.judges.quoting import total_dollars
 from youden.labels.book import LabelBook

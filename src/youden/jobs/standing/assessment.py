@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from youden.jobs.calibrate_record import labels_hash, measure
-from youden.jobs.standing_labels import DRAW, Fit, Scene, by_subject, date_of, fit_labels, version_name
-from youden.jobs.standing_mix import RunMix
-from youden.jobs.standing_tuning import tuning_findings
+from youden.jobs.standing.labels import DRAW, Fit, Scene, by_subject, date_of, fit_labels, version_name
+from youden.jobs.standing.mix import RunMix
+from youden.jobs.standing.record import labels_hash, measure
+from youden.jobs.standing.tuning import tuning_findings
 from youden.project import epochs
 from youden.project.calibrations import breaks, calibrations, keep_calibration
 from youden.project.project import Project

@@ -7,14 +7,14 @@ from functools import partial
 from msgspec import structs
 
 from youden.errors import Exit, StoppedError
-from youden.jobs.calibrate_findings import exposure, exposure_findings, label_findings, slice_findings
-from youden.jobs.calibrate_record import agreement_table, measure
+from youden.jobs.calibrate.findings import exposure, exposure_findings, label_findings, slice_findings
 from youden.jobs.host import Host
 from youden.jobs.labelled import Judged, judge_labelled
-from youden.jobs.standing import assess_scene
-from youden.jobs.standing_jobs import open_grader, present_scene, set_aside, standing_notices
-from youden.jobs.standing_labels import Scene, fit_labels
-from youden.jobs.standing_tuning import tuning_findings
+from youden.jobs.standing.assessment import assess_scene
+from youden.jobs.standing.labels import Scene, fit_labels
+from youden.jobs.standing.record import agreement_table, measure
+from youden.jobs.standing.scenes import open_grader, present_scene, set_aside, standing_notices
+from youden.jobs.standing.tuning import tuning_findings
 from youden.judges.quoting import total_calls, total_dollars
 from youden.project.calibrations import keep_calibration
 from youden.project.locks import turn
@@ -33,7 +33,7 @@ from youden.records.references import Reference
 from youden.reports.calibration import describe
 from youden.reports.markdown import render_document
 from youden.rubrics.rubric import Rubric
-from youden.stats.acceptance_sample import rows_of
+from youden.stats.acceptance.sample import rows_of
 
 _WORST_FIRST: tuple[Acceptability, ...] = ("rejected", "not-enough-labels", "accepted")
 _EXITS = {"rejected": Exit.FAILED, "not-enough-labels": Exit.NO_ANSWER}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from youden.stats.acceptance_sample import Row
+from youden.stats.acceptance.sample import Row
 from youden.stats.effective import kish
 from youden.stats.proportion import z_score
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from youden.records.estimates import Estimate
-from youden.stats.acceptance_sample import Row
+from youden.stats.acceptance.sample import Row
 from youden.stats.analysis import methods
 from youden.stats.confusion import confusion
 from youden.stats.effective import Tally, tally

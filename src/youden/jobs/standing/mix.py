@@ -10,8 +10,8 @@ from youden.project.project import Project
 from youden.project.runs import Run
 from youden.records.references import Reference
 from youden.rubrics.rubric import Rubric
-from youden.stats.acceptance_sample import pooled_weights
-from youden.stats.mix import Case, Shift, real_shift, shifts
+from youden.stats.acceptance.sample import pooled_weights
+from youden.stats.drift.mix import Case, Shift, real_shift, shifts
 
 # A run's outputs are stored in random order, and this many outweigh any set of labels.
 MAX_OUTPUTS = 10_000

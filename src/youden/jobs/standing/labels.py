@@ -17,7 +17,7 @@ from youden.records.references import Reference
 from youden.records.report import SystemSummary
 from youden.rubrics.rubric import Rubric
 from youden.settings.project import EvaluationSettings
-from youden.stats.acceptance_sample import counts, subject
+from youden.stats.acceptance.sample import counts, subject
 
 DRAW = "Label some of the present outputs: `youden labels draw`."
 

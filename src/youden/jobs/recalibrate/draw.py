@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 from youden.errors import InputError
 from youden.jobs.labelling import draw_production
 from youden.jobs.sampling import production_outputs
-from youden.jobs.standing_labels import Scene
-from youden.jobs.standing_tuning import passing_levels
+from youden.jobs.standing.labels import Scene
+from youden.jobs.standing.tuning import passing_levels
 from youden.judges.asks import Ask
 from youden.judges.grader import Grader
 from youden.labels.book import LabelBook

@@ -8,10 +8,10 @@ from itertools import islice
 
 from cronsim import CronSim
 
-from youden.jobs.drift_subjects import Subject, Witness, choose, subjects, witnesses
+from youden.jobs.drift.subjects import Subject, Witness, choose, subjects, witnesses
 from youden.jobs.host import Host
-from youden.jobs.standing_jobs import last_systems, open_grader, present_scene
-from youden.jobs.standing_labels import Scene
+from youden.jobs.standing.labels import Scene
+from youden.jobs.standing.scenes import last_systems, open_grader, present_scene
 from youden.judges.asks import fresh_repeat
 from youden.judges.grader import Grader
 from youden.project import epochs
@@ -20,8 +20,8 @@ from youden.records import clock
 from youden.records.estimates import Finding
 from youden.records.judging import Calls, Cost
 from youden.records.recalibration import Drift, Recheck
-from youden.stats.drift import NIGHTLY_SHARE, Move, Place
-from youden.stats.drift_judge import BASELINE_DEPTH, SPOT_LEVEL, Inquiry
+from youden.stats.drift.budget import NIGHTLY_SHARE, Move, Place
+from youden.stats.drift.judge import BASELINE_DEPTH, SPOT_LEVEL, Inquiry
 
 
 @dataclass

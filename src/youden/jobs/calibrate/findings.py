@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from youden.jobs.standing_labels import Scene
+from youden.jobs.standing.labels import Scene
 from youden.labels.book import LabelBook
 from youden.project import epochs
 from youden.project.calibrations import calibrations

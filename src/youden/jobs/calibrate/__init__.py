@@ -1,0 +1,1 @@
+"""youden calibrate"""

@@ -1,0 +1,1 @@
+"""Judging the labelled items again, to catch a silent change of model."""

@@ -1,0 +1,1 @@
+"""Whether a judge agrees with the experts well enough to be used."""

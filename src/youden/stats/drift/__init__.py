@@ -1,0 +1,1 @@
+"""Whether the judge, its errors or the inputs have changed."""
