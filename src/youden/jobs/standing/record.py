@@ -21,7 +21,7 @@ from youden.stats.acceptance.decision import Scale, decide
 from youden.stats.acceptance.sample import collapsed, counts, rows_of
 from youden.stats.analysis.agreement import agreement_row
 from youden.stats.analysis.comparisons import merge_orders
-from youden.stats.analysis.graded_agreement import agreement_of
+from youden.stats.analysis.graded.agreement import agreement_of
 from youden.stats.analysis.study import Criterion
 from youden.stats.proportion import share
 

@@ -5,7 +5,7 @@ from functools import cache
 from msgspec import structs
 
 from youden.records.figures import Figures
-from youden.stats.analysis.gate import decide
+from youden.stats.analysis.gate.decision import decide
 from youden.stats.analysis.joint import joint_rates
 from youden.stats.analysis.pointwise import pointwise_figures
 from youden.stats.analysis.study import Criterion, Study
@@ -31,11 +31,11 @@ def analyse(study: Study) -> Figures:
 def criterion_figures(study: Study, criterion: Criterion) -> Figures:
     # Pairs and levels need fitting and resampling code that a binary study should not wait to import.
     if criterion.kind == "pairwise":
-        from youden.stats.analysis.pairwise import pairwise_figures
+        from youden.stats.analysis.graded.pairwise import pairwise_figures
 
         return pairwise_figures(study, criterion)
     if criterion.kind == "ordinal":
-        from youden.stats.analysis.ordinal import ordinal_figures
+        from youden.stats.analysis.graded.ordinal import ordinal_figures
 
         return ordinal_figures(study, criterion)
     return pointwise_figures(study, criterion)

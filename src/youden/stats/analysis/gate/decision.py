@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from youden.records.estimates import Estimate, Finding
 from youden.records.figures import Figures, Gate, GateCheck, Outcome
 from youden.stats.analysis.columns import Use, use_of
-from youden.stats.analysis.gate_checks import list_checks
-from youden.stats.analysis.gate_evidence import Evidence, gather
+from youden.stats.analysis.gate.checks import list_checks
+from youden.stats.analysis.gate.evidence import Evidence, gather
 from youden.stats.analysis.methods import DISPUTES
 from youden.stats.analysis.study import Criterion, Study
 from youden.stats.planning import fresh_labels_to_settle, growth_to_settle, labels_to_settle, round_up

@@ -1,4 +1,4 @@
-"""Coverage of the pairwise and ordinal intervals, in seeded simulation: python -m benchmarks.coverage_pairs
+"""Coverage of the pairwise and ordinal intervals, in seeded simulation: python -m benchmarks.coverage.graded
 
 It exits 1 if a figure's mean coverage is under 95% by more than two standard errors, or any one setting's is
 under 93.5% by more than two.
@@ -10,8 +10,8 @@ import sys
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from benchmarks.coverage_pairs.figures import settings
-from benchmarks.coverage_pairs.measure import cells, falls_short, mean_coverage
+from benchmarks.coverage.graded.figures import settings
+from benchmarks.coverage.graded.measure import cells, falls_short, mean_coverage
 
 
 def main():
@@ -32,7 +32,7 @@ def main():
             worst = min((cell.coverage for cell in some if cell.given >= cell.studies / 4), default=mean)
             width = sum(cell.width * cell.given for cell in some) / count
             print(
-                f"| {figure}{name and f': `{name}`'} | {len(some)} | {some[0].studies:,} | {mean:.1%} | {worst:.1%} "
+                f"| {figure}{name and f': `{name}`'} | {len(some)} | {some[0].studies:,} | {mean:.1%} | {worst:.1%} "  # noqa: E501
                 f"| {width:.2f} | {count / sum(cell.studies for cell in some):.0%} |",
                 flush=True,
             )

@@ -6,13 +6,13 @@ from itertools import product
 import numpy as np
 from scipy.special import expit
 
-from benchmarks.coverage_pairs.worlds import World, blur, contests_of_length, tournament
+from benchmarks.coverage.graded.worlds import World, blur, contests_of_length, tournament
 from youden.records.figures import Agreement
 from youden.settings.statistics import StatisticsSettings
 from youden.stats.alpha import alpha_of
-from youden.stats.analysis.graded_agreement import measure
-from youden.stats.analysis.graded_correction import Judged, correct, raw_shares
-from youden.stats.analysis.marks import marks_of
+from youden.stats.analysis.graded.agreement import measure
+from youden.stats.analysis.graded.correction import Judged, correct, raw_shares
+from youden.stats.analysis.graded.marks import marks_of
 from youden.stats.bradley_terry import bradley_terry
 from youden.stats.length import length_controlled
 from youden.stats.ordinal import weighted_kappa

@@ -12,7 +12,7 @@ from youden.stats.analysis import methods
 from youden.stats.analysis.columns import Use
 from youden.stats.analysis.comparisons import Comparison, Pair
 from youden.stats.analysis.correction import DRAW
-from youden.stats.analysis.marks import PAIR_RANKS, Mark, graded, used_as
+from youden.stats.analysis.graded.marks import PAIR_RANKS, Mark, graded, used_as
 from youden.stats.analysis.methods import Method
 from youden.stats.analysis.study import Criterion, Study
 from youden.stats.bradley_terry import groups, has_peak, undefeated

@@ -12,10 +12,10 @@ from youden.settings.statistics import StatisticsSettings
 from youden.stats.alpha import Scale, alpha_of
 from youden.stats.analysis import methods
 from youden.stats.analysis.agreement import agreement_row
-from youden.stats.analysis.collapse import collapsed_reference
 from youden.stats.analysis.columns import Use
 from youden.stats.analysis.comparisons import merge_orders, references_by_pair
-from youden.stats.analysis.marks import (
+from youden.stats.analysis.graded.collapse import collapsed_reference
+from youden.stats.analysis.graded.marks import (
     Mark,
     distinct,
     evidence,

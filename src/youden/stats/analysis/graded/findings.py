@@ -8,7 +8,7 @@ from youden.records.estimates import Finding
 from youden.records.figures import Agreement
 from youden.stats.analysis.audit import FAIR_LABELS, FALSE_ALARMS, USEFUL_J
 from youden.stats.analysis.columns import NO_SLICE
-from youden.stats.analysis.marks import Mark, by_slice, evidence, graded, weights_of
+from youden.stats.analysis.graded.marks import Mark, by_slice, evidence, graded, weights_of
 from youden.stats.effective import tally
 from youden.stats.intervals import subtract
 from youden.stats.proportion import Share, share

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from youden.records.references import Reference
 from youden.records.verdicts import Grade
-from youden.stats.analysis.marks import ranks_of
+from youden.stats.analysis.graded.marks import ranks_of
 from youden.stats.analysis.study import Criterion
 
 
@@ -93,7 +93,7 @@ def tournament(random, strengths, cases):
 
 
 def contests_of_length(random, cases, edge, longer, slope, step):
-    """Results and lengths, where a is `longer` on average and wins expit(edge) of contests at equal length."""
+    """Results and lengths, where a is `longer` on average and wins expit(edge) at equal length."""
     length_a, length_b = np.exp(random.normal([[6 + longer], [6]], 0.5, (2, cases)))
     ratio = np.log(length_a / length_b)
     chance = expit(edge + slope * np.tanh(ratio) + step * np.sign(ratio))

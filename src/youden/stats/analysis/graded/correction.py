@@ -9,7 +9,7 @@ from youden.settings.statistics import StatisticsSettings
 from youden.stats.analysis import methods
 from youden.stats.analysis.columns import Mask, Use
 from youden.stats.analysis.correction import DRAW, MEASURES_ERRORS, prefers_fresh
-from youden.stats.analysis.marks import (
+from youden.stats.analysis.graded.marks import (
     Mark,
     distinct,
     graded,

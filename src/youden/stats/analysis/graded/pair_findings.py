@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from youden.records.estimates import Estimate, Finding
 from youden.records.pairs import WinRate
-from youden.stats.analysis import graded_findings
 from youden.stats.analysis.cautions import MISQUOTES
 from youden.stats.analysis.comparisons import Comparison, Pair
+from youden.stats.analysis.graded import findings as graded_findings
 from youden.stats.analysis.study import Study
 from youden.stats.effective import tally
 from youden.stats.proportion import share

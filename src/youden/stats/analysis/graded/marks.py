@@ -127,7 +127,7 @@ def unseen_weights(marks: Sequence[Mark], weights: Floats, size: int) -> Floats:
 
 
 def settlements(marks: Sequence[Mark], size: int) -> Iterator[Floats]:
-    """Each item's label as shares of the classes: first with the disputes split, then settled in each extreme.
+    """Each label as shares of the classes: first with the disputes split, then settled in each extreme.
 
     The extremes lie nearest to and furthest from each class, and the judge's verdict.
     """

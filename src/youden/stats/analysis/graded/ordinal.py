@@ -9,12 +9,13 @@ from msgspec.structs import replace
 
 from youden.records.estimates import Finding
 from youden.records.figures import Agreement, Figures, LevelShare
-from youden.stats.analysis import graded_findings, methods
-from youden.stats.analysis.collapse import collapsed
+from youden.stats.analysis import methods
 from youden.stats.analysis.columns import grades_of
-from youden.stats.analysis.graded_agreement import measure
-from youden.stats.analysis.graded_correction import Judged, correct, raw_shares
-from youden.stats.analysis.marks import Mark, by_slice, evidence, marks_of, open_disputes, slices_of
+from youden.stats.analysis.graded import findings as graded_findings
+from youden.stats.analysis.graded.agreement import measure
+from youden.stats.analysis.graded.collapse import collapsed
+from youden.stats.analysis.graded.correction import Judged, correct, raw_shares
+from youden.stats.analysis.graded.marks import Mark, by_slice, evidence, marks_of, open_disputes, slices_of
 from youden.stats.analysis.pointwise import pointwise_figures
 from youden.stats.analysis.study import Criterion, Study
 

@@ -1,0 +1,1 @@
+"""Criteria whose verdicts come in grades: pairs (loss, tie, win) and ordinal levels."""
