@@ -22,21 +22,22 @@ from youden.labels.store import Store
 from youden.labels.strata import marks_of
 from youden.project.project import Project
 from youden.records.estimates import Estimate
-from youden.records.items import Output
+from youden.records.items import Item, Output
 from youden.records.report import SystemSummary
 from youden.records.verdicts import Grade
 from youden.rubrics.rubric import Rubric
 from youden.settings.project import ProjectSettings
 from youden.settings.rubric import RubricSettings
 from youden.stats.analysis.analyse import analyse
-from youden.stats.analysis.study import Criterion, Study
+from youden.stats.analysis.study import Criterion, Study, Unit
 
 CASES = 600
 TARGET = 0.94
 RATES = {"old": 0.80, "new": 0.86}
 # Sensitivity and specificity. The judge is stricter on one system, so that its raw difference misleads.
 ERRORS = {"old": (0.94, 0.60), "new": (0.90, 0.78)}
-RUBRIC = Rubric("good", RubricSettings(question="Is it good?"))
+POINTWISE = Rubric("good", RubricSettings(question="Is it good?"))
+PAIRWISE = Rubric("good", RubricSettings(question="Which is better?", kind="pairwise"))
 SETTINGS = ProjectSettings.model_validate(
     {
         "systems": {name: {"outputs": "unused.jsonl"} for name in RATES},
@@ -45,6 +46,8 @@ SETTINGS = ProjectSettings.model_validate(
         },
     }
 )
+
+Outcome = tuple[Estimate | None, float]
 
 
 class World:
@@ -58,7 +61,8 @@ class World:
         self.good: dict[str, bool] = {}  # by the output's text
         self.grades: dict[str, Grade] = {}
         self.versions = dict.fromkeys(RATES, 0)
-        self.members = 1
+        self.members = 1  # of the judge's panel; none for a criterion that is left to experts
+        self.rubric = POINTWISE
 
     def release(self, *systems: str, runs: int = 1) -> None:
         """New outputs, judged. Half of an output's luck is its case's, so systems and runs fail together."""
@@ -88,7 +92,7 @@ class World:
                 chance = sensitivity if self.good[output.output] else 1 - specificity
                 votes = tuple("pass" if self.rng.random() < chance else "fail" for _ in range(self.members))
                 self.grades[output.output] = Grade(
-                    criterion=RUBRIC.name,
+                    criterion=self.rubric.name,
                     case_id=output.case_id,
                     system=system,
                     run=output.run,
@@ -99,51 +103,84 @@ class World:
     def sample(self, cases: int = CASES) -> list[Output]:
         return [o for own in self.outputs.values() for o in own.values() if int(o.case_id) < cases]
 
-    def draw(self, count: int, share: float = 1.0, *, cases: int = CASES, calibration: bool = False) -> None:
+    def truth(self, item: Item) -> str:
+        return _word([self.good[text] for text in item.texts()])
+
+    def verdicts(self, item: Item) -> list[Grade]:
+        own = [self.grades[text] for text in item.texts()]
+        if item.b is None:
+            return own if self.members else []
+        verdict = _word([grade.verdict == "pass" for grade in own])
+        return [replace(own[0], system_b=item.b.system, order="both", verdict=verdict)]
+
+    def sampled(self, cases: int = CASES) -> list[Grade]:
+        items = self.rubric.items(self.sample(cases), list(RATES))
+        return [grade for item in items for grade in self.verdicts(item)]
+
+    def draw(
+        self,
+        count: int,
+        share: float = 1.0,
+        *,
+        cases: int = CASES,
+        calibration: bool = False,
+        failures: int = 0,
+    ) -> None:
         """Draw from the first `cases`, and label `share` of the draw in the order that it is served."""
         book = LabelBook(self.store)
         sources = {name: Source(population=f"{name} {version}") for name, version in self.versions.items()}
         drawing = Drawing(book, sources, self.rng.getrandbits(64))
-        outputs = self.sample(cases)
-        marks = marks_of(self.grades[output.output] for output in outputs)
-        drawing.from_run(RUBRIC, outputs, marks, count, slices=["topic"], with_dev=calibration)
+        outputs, marks = self.sample(cases), marks_of(self.sampled(cases))
+        drawing.from_run(self.rubric, outputs, marks, count, slices=["topic"], with_dev=calibration)
         name = str(len(book.draws))
         dev = drawing.dev_split() if calibration else []
+        drawing.by_hand(self.rubric, [Item(o) for o in outputs if not self.good[o.output]][:failures])
         self.store.add_draw(
             Draw(id=name, at=name, purpose="draw", systems=sources, samples=drawing.samples, dev=dev)
         )
-        due = [task for task in Queue(LabelBook(self.store), [RUBRIC]).due("rater") if task.draw.id == name]
+        due = [t for t in Queue(LabelBook(self.store), [self.rubric]).due("rater") if t.draw.id == name]
         self.store.add_rows(
             [
-                Row(
-                    format=1,
-                    at=name,
-                    task=task.id,
-                    rater="rater",
-                    label="pass" if self.good[task.outputs[0]] else "fail",
-                )
+                Row(format=1, at=name, task=task.id, rater="rater", label=self.truth(task.entry.item))
                 for task in due[: round(share * len(due))]
             ]
         )
 
-    def report(self) -> list[Estimate | None]:
-        """The two corrected rates, and their difference."""
+    def dispute(self) -> None:
+        """A second rater passes a third of the bad outputs, and nobody adjudicates."""
+        tasks = Queue(LabelBook(self.store), [self.rubric]).tasks
+        bad = [task for task in tasks if not self.good[task.outputs[0]] and self.rng.random() < 1 / 3]
+        self.store.add_rows([Row(format=1, at="", task=t.id, rater="other", label="pass") for t in bad])
+
+    def report(self) -> tuple[list[Outcome], list[Outcome]]:
+        """The two corrected rates, and their difference or the win rate; each with its true value."""
         systems = [SystemSummary(name=n, population=f"{n} {version}") for n, version in self.versions.items()]
-        references = [
-            replace(reference, grades=(self.grades[item.a.output],))
-            for item, reference in LabelBook(self.store).references(RUBRIC, systems).entries
-        ]
-        grades = [self.grades[output.output] for output in self.sample()]
         criterion = Criterion(
-            name=RUBRIC.name,
-            kind="pointwise",
-            classes=RUBRIC.classes,
-            grades=grades,
-            references=references,
+            name=self.rubric.name,
+            kind=self.rubric.kind,
+            classes=self.rubric.classes,
+            grades=self.sampled(),
+            references=[
+                replace(reference, grades=tuple(self.verdicts(item)))
+                for item, reference in LabelBook(self.store).references(self.rubric, systems).entries
+            ],
+            experts_only=not self.members,
             members=tuple(map(str, range(self.members))) if self.members > 1 else (),
         )
-        figures = analyse(Study(systems=tuple(RATES), criteria=(criterion,)))
-        return [row.corrected for row in (*figures.rates, *figures.differences) if row.slice is None]
+        units = {(o.system, o.case_id, o.run): Unit() for o in self.sample()}
+        figures = analyse(Study(systems=tuple(RATES), criteria=(criterion,), units=units))
+        gain = RATES["new"] - RATES["old"]
+        return [(row.corrected, RATES[row.system]) for row in figures.rates], [
+            *((row.corrected, gain) for row in figures.differences),
+            *((row.corrected, (1 - gain) / 2) for row in figures.win_rates),
+        ]
+
+
+def _word(good: list[bool]) -> str:
+    """The label of one output, or of a pair."""
+    if len(good) == 1:
+        return "pass" if good[0] else "fail"
+    return "tie" if good[0] == good[1] else "a" if good[0] else "b"
 
 
 def finished(world: World) -> None:
@@ -193,6 +230,33 @@ def panel(world: World) -> None:
     finished(world)
 
 
+def earlier_run(world: World) -> None:
+    """Both systems have new outputs since the draw."""
+    finished(world)
+    world.release(*RATES)
+
+
+def known_failures(world: World) -> None:
+    world.release(*RATES)
+    world.draw(100, failures=40)
+    world.draw(200, 0.5)
+
+
+def open_disputes(world: World) -> None:
+    finished(world)
+    world.dispute()
+
+
+def experts_only(world: World) -> None:
+    world.members = 0
+    finished(world)
+
+
+def pairwise(world: World) -> None:
+    world.rubric = PAIRWISE
+    half_finished(world)
+
+
 DESIGNS = {
     design.__name__.replace("_", "-"): design
     for design in (
@@ -202,8 +266,13 @@ DESIGNS = {
         calibrated,
         sample_grown,
         one_system_changed,
+        earlier_run,
         three_runs,
+        known_failures,
+        open_disputes,
         panel,
+        experts_only,
+        pairwise,
     )
 }
 
@@ -214,23 +283,27 @@ class Score:
     width: float
     bias: float
 
+    def __str__(self) -> str:
+        return f"{self.coverage:.1%} | {100 * self.width:.1f} | {100 * self.bias:+.1f}"
 
-def measure(design: Callable[[World], None], studies: int, seed: int = 0) -> tuple[Score, Score]:
-    """For the rates, and for the difference."""
-    truths = [*RATES.values(), RATES["new"] - RATES["old"]]
-    results = []
+
+def measure(design: Callable[[World], None], studies: int, seed: int = 0) -> list[Score | None]:
+    """For the rates, and for the comparison."""
+    rates, comparisons = [], []
     for study in range(studies):
         with tempfile.TemporaryDirectory() as folder:
             world = World(Path(folder), Random(f"{seed} {design.__name__} {study}"))
             design(world)
-            results.append(list(zip(world.report(), truths, strict=True)))
-    return _score([pair for r in results for pair in r[:2]]), _score([r[2] for r in results])
+            own, between = world.report()
+        rates += own
+        comparisons += between
+    return [_score(outcomes) if outcomes else None for outcomes in (rates, comparisons)]
 
 
-def _score(pairs: list[tuple[Estimate | None, float]]) -> Score:
-    given = [(estimate, truth) for estimate, truth in pairs if estimate is not None]
+def _score(outcomes: list[Outcome]) -> Score:
+    given = [(estimate, truth) for estimate, truth in outcomes if estimate is not None]
     return Score(
-        coverage=sum(estimate.low <= truth <= estimate.high for estimate, truth in given) / len(pairs),
+        coverage=sum(estimate.low <= truth <= estimate.high for estimate, truth in given) / len(outcomes),
         width=fmean(estimate.high - estimate.low for estimate, _ in given),
         bias=fmean(estimate.value - truth for estimate, truth in given),
     )
@@ -242,14 +315,13 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", choices=DESIGNS, action="append")
     arguments = parser.parse_args()
-    print("| Design | Rates: coverage | width | bias | Difference: coverage | width | bias |")
+    print("| Design | Rates: coverage | width | bias | Comparison: coverage | width | bias |")
     print("|---|---|---|---|---|---|---|")
     worst = 1.0
     for name in arguments.only or DESIGNS:
         scores = measure(DESIGNS[name], arguments.studies, arguments.seed)
-        cells = (f"{s.coverage:.1%} | {100 * s.width:.1f} | {100 * s.bias:+.1f}" for s in scores)
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-        worst = min(worst, *(score.coverage for score in scores))
+        print(f"| {name} | {' | '.join(str(score or '| |') for score in scores)} |", flush=True)
+        worst = min(worst, *(score.coverage for score in scores if score))
     return int(worst < TARGET)
 
 

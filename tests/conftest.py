@@ -7,8 +7,9 @@ from tests.support.projects import Folder
 os.environ["DO_NOT_TRACK"] = "1"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # A developer's own keys, gateways and servers must never be reached from a test.
+# And the width of their terminal must not wrap what a test reads.
 for name in list(os.environ):
-    if name.startswith(("OPENAI_", "ANTHROPIC_", "PREFECT_")):
+    if name.startswith(("OPENAI_", "ANTHROPIC_", "PREFECT_", "COLUMNS")):
         del os.environ[name]
 
 

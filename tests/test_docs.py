@@ -1,8 +1,8 @@
 """The manual's commands work, and its links lead somewhere.
 
-In each page, in order, a block with a `title` is saved under that name and an `sh` block is run, in a fresh example
-project. A `console` block is for what cannot run here: it needs a key, or serves until stopped. Its flags are
-checked all the same.
+In each page, in order, a block with a `title` is saved under that name and an `sh` block is run, in a fresh
+example project. A `console` block is for what cannot run here: it needs a key, or serves until stopped. Its
+flags are checked all the same.
 """
 
 import os

@@ -9,8 +9,16 @@ from youden.settings.acceptance import Acceptance
 from youden.stats.acceptance.decision import decide
 from youden.stats.acceptance.sample import Row
 
-GOOD, SENSITIVITY = 0.7, 0.97
-DESIGNS = ("random", "by verdict", "by label", "two systems alike", "hard items disputed")
+SENSITIVITY = 0.97
+# For each design: the share of good outputs and, if it is by verdict, of the labels that go to judge-fails.
+DESIGNS = {
+    "random": (0.7, None),
+    "by verdict, a quarter from fails": (0.9, 0.25),
+    "by verdict, half from fails": (0.7, 0.5),
+    "by label": (0.7, None),
+    "two systems with equal outputs": (0.7, None),
+    "half the judge's errors disputed": (0.7, None),
+}
 
 
 def outcomes(design, labels, false_pass, studies, seed=0):
@@ -26,27 +34,29 @@ def outcomes(design, labels, false_pass, studies, seed=0):
 
 
 def _rows(design, labels, false_pass, random):
-    good = random.random(20 * labels) < GOOD
+    rate, from_fails = DESIGNS[design]
+    good = random.random(20 * labels) < rate
     passed = random.random(len(good)) < np.where(good, SENSITIVITY, false_pass)
     strata = [(np.arange(len(good)), labels)]
-    if design == "by verdict":
-        strata = [(np.flatnonzero(side), labels // 2) for side in (passed, ~passed)]
+    if from_fails:
+        fails = round(labels * from_fails)
+        strata = [(np.flatnonzero(passed), labels - fails), (np.flatnonzero(~passed), fails)]
     elif design == "by label":
         strata = [(np.flatnonzero(side), labels // 2) for side in (good, ~good)]
     rows = [
         Row(
             _word(passed[case]),
             _word(good[case]),
-            len(own) if design == "by verdict" else 1.0,
+            len(own) / size if from_fails else 1.0,
             str(case),
-            "a",
+            "a"
         )
         for own, size in strata
         for case in own[:size]
     ]
-    if design == "two systems alike":
+    if design == "two systems with equal outputs":
         return [row._replace(system=system) for row in rows[::2] for system in "ab"]
-    if design == "hard items disputed":
+    if design == "half the judge's errors disputed":
         return [r._replace(label=None) if r.verdict != r.label and random.random() < 0.5 else r for r in rows]
     return rows
 

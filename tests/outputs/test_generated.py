@@ -1,17 +1,22 @@
+import asyncio
+import subprocess
 import textwrap
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.support.projects import YOUDEN
 from tests.support.provider import Answer, Fault, MockProvider
 from tests.support.sampling import cases_of, configure, messages, output, sample
 from youden.errors import InputError
+from youden.jobs.evaluate import evaluate
+from youden.jobs.host import Host
 from youden.jobs.sampling import present_outputs
 from youden.records import clock
 
 FUNCTION = '[systems.old]\ncases = "cases.csv"\nfunction = "app.py:answer"\n'
 NOTING = """\
-import asyncio, pathlib, threading
+import asyncio, os, pathlib, threading
 
 def note(case):
     with open("calls.txt", "a") as file:
@@ -86,6 +91,41 @@ def test_the_next_night_generates_afresh_even_if_last_night_did_not_finish(folde
     sample(folder)
     tomorrow = clock.now() + timedelta(days=1)
     monkeypatch.setattr(clock, "now", lambda: tomorrow)
+    sample(folder)
+    assert len(calls(folder)) == 12
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "scheduled", "resumed"),
+    [
+        ("09T15:00:00", "10T02:00:05", True, False),  # an afternoon's run, and tonight's
+        ("09T15:00:00", "10T01:59:52", True, False),  # which Prefect may start early
+        ("09T14:00:05", "10T02:00:05", True, False),  # the schedule's previous run
+        ("10T01:59:55", "10T09:00:00", True, True),  # tonight's run, retried
+        ("09T15:00:00", "10T09:00:00", False, True),  # someone runs it again
+    ],
+)
+def test_a_scheduled_run_resumes_no_outputs_but_its_own(folder, monkeypatch, earlier, later, scheduled, resumed):
+    schedule = 'schedule = "0 2,14 * * *"\ntimezone = "Asia/Tokyo"'
+    build(folder, 'return None if case["case_id"] == "c2" else "ok"', evaluation=schedule)
+    for time, flag in ((earlier, False), (later, scheduled)):
+        now = datetime.fromisoformat(f"2027-03-{time}+09:00").astimezone(UTC)
+        monkeypatch.setattr(clock, "now", lambda now=now: now)
+        report = asyncio.run(evaluate(folder.project(), Host(), scheduled=flag))
+    assert len(calls(folder)) == (7 if resumed else 12)
+    assert ("resumed-outputs" in {finding.code for finding in report.findings}) == resumed
+
+
+def test_a_run_that_is_interrupted_while_generating_resumes(folder):
+    build(folder, 'if len(open("calls.txt").readlines()) == 4:\n    os.kill(os.getpid(), 9)\nreturn "ok"')
+    assert subprocess.run([*YOUDEN, "run"], capture_output=True, check=False).returncode == -9
+    assert folder.youden("run", "--json").json["rates"][0]["graded"] == 6
+    assert len(calls(folder)) == 7
+
+
+def test_a_run_does_not_take_the_outputs_that_probes_generated(folder):
+    build(folder)
+    sample(folder, purpose="probe")
     sample(folder)
     assert len(calls(folder)) == 12
 

@@ -128,6 +128,8 @@ BAD = {
 def test_bad_outputs_end_a_run_with_one_message_before_anything_is_stored(folder, message):
     rows, settings = BAD[message]
     configure(folder, **settings)
+    folder.write("judges/main.toml", 'provider = "python"\nfunction = "judge.py:judge"\n')
+    folder.write("judge.py", "def judge(item):\n    raise AssertionError")
     folder.write_rows("outputs.jsonl", rows)
     finished = folder.youden("run")
     assert (finished.code, finished.out) == (2, "")

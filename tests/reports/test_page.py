@@ -9,7 +9,7 @@ pytestmark = pytest.mark.slow
 
 RUNS = {
     "pointwise": ({}, "Corrected", "#differences"),
-    "pairwise": ({"kind": "pairwise", "quality": {"a": 0.8, "b": 0.6, "c": 0.4}}, "Corrected", "#rankings"),
+    "pairwise": ({"kind": "pairwise", "quality": {"a": 0.4, "b": 0.6, "c": 0.8}}, "Corrected", "#rankings"),
     "ordinal": ({"kind": "ordinal"}, "Corrected", "#levels"),
     "unlabelled": ({"labels": 0}, "Uncorrected", "#rates"),
     "failed gate": ({"settings": "gate = { min_rate = 0.95 }"}, "Gate failed", "#gate"),

@@ -19,7 +19,7 @@ import psutil
 from tests.support.projects import YOUDEN, Finished
 
 COMMAND = shlex.split(os.environ.get("YOUDEN_COMMAND", "")) or YOUDEN
-PATIENCE = 300
+PATIENCE = 180
 FINAL = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
 
 

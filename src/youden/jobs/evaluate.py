@@ -9,6 +9,7 @@ import msgspec
 
 from youden.jobs import sampling
 from youden.jobs.drift.checks import spot_check
+from youden.jobs.generating import Purpose
 from youden.jobs.host import Host
 from youden.jobs.labelled import judge_labelled, labelled_work
 from youden.jobs.labelling import after_run
@@ -61,8 +62,9 @@ async def _judge_a_sample(
 ) -> Run:
     started_at = clock.stamp()
     settings = evaluation.settings
+    purpose: Purpose = "scheduled run" if scheduled else "run"
     sample = await host.stage(
-        "sample", partial(sampling.sample_outputs, project, evaluation, host, size=size)
+        "sample", partial(sampling.sample_outputs, project, evaluation, host, size=size, purpose=purpose)
     )
     # Before the judges are opened: drift gives a judge a new version.
     check = (

@@ -2,20 +2,29 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim
 
 from youden.jobs.host import Host
 from youden.outputs.functions import Answer, call_each
-from youden.outputs.journal import journal_file, open_journal, recent_entries
+from youden.outputs.journal import entries_since, journal_file, open_journal
 from youden.outputs.recipes import Recipe, answered
 from youden.outputs.stored import Found
 from youden.project.project import Evaluation, Project
 from youden.project.tables.cells import text
+from youden.records import clock
 from youden.records.estimates import Finding
 from youden.records.items import Output
 from youden.settings.systems import duration
 
 # So many failures before any success mean that the system is down or set up wrong.
 _HOPELESS = 25
+_EARLY = timedelta(seconds=15)  # Prefect starts a scheduled run up to ten seconds before its time
+
+Purpose = Literal["run", "scheduled run", "probe"]
 
 
 class _GivenUpError(Exception):
@@ -26,13 +35,13 @@ class Generation:
     """One system's part of a sample. `found` starts with what an unfinished run left of it."""
 
     def __init__(
-        self, project: Project, evaluation: Evaluation, recipe: Recipe, cases: Sequence[Output]
+        self, project: Project, evaluation: Evaluation, recipe: Recipe, cases: Sequence[Output], purpose: Purpose
     ) -> None:
         self._recipe = recipe
-        self._file = journal_file(project, evaluation.name, recipe.name)
+        self._file = journal_file(project, evaluation.name, recipe.name, probe=purpose == "probe")
         self.found = Found()
         self.pending: list[Output] = []
-        entries = recent_entries(self._file, duration(recipe.settings.resume_within))
+        entries = entries_since(self._file, _fresh_since(evaluation, recipe, purpose))
         for case in cases:
             entry = entries.get(recipe.key(case))
             if entry and not recipe.fault(case, (entry.output, entry.columns)):
@@ -40,7 +49,12 @@ class Generation:
             else:
                 self.pending.append(case)
         if resumed := len(self.found.outputs):
-            message = f"{resumed:,} of {recipe.name}'s outputs were kept from a run that did not finish."
+            message = (
+                f"{resumed:,} of {recipe.name}'s outputs were not generated again: they are kept from "
+                f"{'earlier probes' if purpose == 'probe' else 'a run that did not finish'}, at "
+                f"{next(iter(entries.values())).at:%Y-%m-%d %H:%M} UTC. If the system has changed since, "
+                "give it a new `version` in youden.toml."
+            )
             self.found.findings.append(Finding("resumed-outputs", message, "note"))
 
     async def generate(self, host: Host) -> None:
@@ -83,3 +97,16 @@ class Generation:
                 where = f"`systems.{recipe.name}.model` in youden.toml"
                 await complete(settings.model, prompts, on_reply, system=settings.instructions, where=where)
         self.pending = []
+
+
+def _fresh_since(evaluation: Evaluation, recipe: Recipe, purpose: Purpose) -> datetime:
+    """A scheduled run is about the system as it is at that hour, so it resumes nothing but itself."""
+    now = clock.now()
+    since = now - duration(recipe.settings.resume_within)
+    if purpose != "scheduled run":
+        return since
+    settings = evaluation.settings
+    if settings.schedule is None:
+        return now
+    local = (now + _EARLY).astimezone(ZoneInfo(settings.timezone))
+    return max(since, next(CronSim(settings.schedule, local, reverse=True), now) - _EARLY)

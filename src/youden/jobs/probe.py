@@ -102,7 +102,7 @@ async def quote_probes(
     against: str | None = None,
 ) -> Quote:
     audit = _Audit(project, name, judge, only, items, against)
-    sample = await sample_outputs(project, audit.evaluation, host, generate=False)
+    sample = await sample_outputs(project, audit.evaluation, host, generate=False, purpose="probe")
     async with audit.grader(host) as grader:
         return audit.quote(grader, sample)
 
@@ -121,7 +121,7 @@ async def probe(
     evaluation = audit.evaluation
     probes: list[Probe] = []
     async with turn(project, evaluation.name, host.say), audit.grader(host) as grader:
-        sample = await host.stage("sample", partial(sample_outputs, project, evaluation, host))
+        sample = await host.stage("sample", partial(sample_outputs, project, evaluation, host, purpose="probe"))
         host.say(quote_sentence(audit.quote(grader, sample)))
         labelled = (
             await judge_labelled(project, evaluation, grader, sample.systems)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from youden.errors import InputError
-from youden.jobs.generating import Generation
+from youden.jobs.generating import Generation, Purpose
 from youden.jobs.host import Host
 from youden.outputs.checks import check_failures, check_fit, check_texts
 from youden.outputs.journal import journal_file
@@ -35,7 +35,7 @@ class Sample:
 
 
 async def sample_outputs(
-    project: Project, evaluation: Evaluation, host: Host, *, size: int | None = None, generate: bool = True
+    project: Project, evaluation: Evaluation, host: Host, *, size: int | None = None, generate: bool = True, purpose: Purpose = "run"
 ) -> Sample:
     """Every file is read and checked before anything is generated, and only sampled cases are."""
     settings = evaluation.settings
@@ -57,7 +57,8 @@ async def sample_outputs(
     slots = list(chain.from_iterable(cases.values()))
     pending: list[Output] = []
     for name, recipe in recipes.items():
-        generation = Generation(project, evaluation, recipe, [slot for slot in slots if slot.system == name])
+        own = [slot for slot in slots if slot.system == name]
+        generation = Generation(project, evaluation, recipe, own, purpose)
         if generate:
             await generation.generate(host)
         found[name] = generation.found
@@ -114,6 +115,6 @@ def present_outputs(project: Project, system: str) -> list[Output]:
 
 
 def production_outputs(project: Project, evaluation: Evaluation) -> list[Output]:
-    """None if the evaluation has no production logs, or if they have nothing within its window."""
+    """Empty if the evaluation has no production logs, or if they have nothing within its window."""
     settings = evaluation.settings.production
     return [] if settings is None else read_production(project, evaluation, settings)

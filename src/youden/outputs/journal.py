@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,11 +22,12 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     columns: dict[str, str] = {}  # what a function gave beside its output
 
 
-def journal_file(project: Project, evaluation: str, system: str) -> Path:
-    return project.state_folder / "generated" / f"{digest(evaluation, system)}.jsonl"
+def journal_file(project: Project, evaluation: str, system: str, *, probe: bool = False) -> Path:
+    """Probes store no run, so they keep a journal of their own: no run should take it for an unfinished one."""
+    return project.state_folder / "generated" / f"{digest(evaluation, system, probe)}.jsonl"
 
 
-def recent_entries(file: Path, within: timedelta) -> dict[str, Entry]:
+def entries_since(file: Path, since: datetime) -> dict[str, Entry]:
     """By key. Once its first entry is too old the whole journal is, so that two nights never mix."""
     entries: dict[str, Entry] = {}
     decode = msgspec.json.Decoder(Entry).decode
@@ -36,7 +37,7 @@ def recent_entries(file: Path, within: timedelta) -> dict[str, Entry]:
                 entry = decode(line)
             except ValueError:  # the line that a crash cut short
                 continue
-            if not entries and not timedelta() <= clock.now() - entry.at < within:
+            if not entries and not since < entry.at <= clock.now():
                 break
             entries[entry.key] = entry
     return entries
@@ -46,11 +47,10 @@ class Journal:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
 
-    def add(self, key: str, output: str, columns: dict[str, str]) -> Entry:
+    def add(self, key: str, output: str, columns: dict[str, str]) -> None:
         entry = Entry(key=key, at=clock.now(), output=output, columns=columns)
         self._file.write(msgspec.json.encode(entry) + b"\n")
         self._file.flush()
-        return entry
 
 
 @contextmanager

@@ -49,9 +49,9 @@ def render(report: Report) -> str:
     if report.drifted:
         case("judge", "the judge has not drifted", "fail", story)
     if report.regression_alarm is not None:
-        outcome = ("fail" if report.alarm_fails else "skipped") if report.regression_alarm else "pass"
+        result = ("fail" if report.alarm_fails else "skipped") if report.regression_alarm else "pass"
         state = "raised" if report.regression_alarm else "quiet"
-        case("alarm", "the regression alarm is quiet", outcome, f"The alarm is {state}. {ALARM_ASSUMPTION}")
+        case("alarm", "the regression alarm is quiet", result, f"The alarm is {state}. {ALARM_ASSUMPTION}")
 
     root = Element("testsuites", name="youden")
     root.append(suite)

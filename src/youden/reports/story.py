@@ -100,12 +100,12 @@ def _status(report: Report) -> tuple[str, Tone]:
         return "Unreliable judge", "unsure"
     if reading.expired(report):
         return "Calibration expired", "unsure"
-    rows = [
-        *reading.overall(report.rates),
-        *reading.overall(report.win_rates),
-        *reading.overall(report.levels),
+    corrected = [
+        row.corrected is not None
+        for rows in (report.rates, report.win_rates, report.levels)
+        for row in rows
+        if row.slice is None
     ]
-    corrected = [row.corrected is not None for row in rows]
     if not any(corrected):
         return "Uncorrected", "unsure"
     return "Corrected" if all(corrected) else "Partly corrected", "plain"

@@ -54,7 +54,7 @@ class SystemSettings(FileSettings):
 
     cases: Text | None = None
     runs: Annotated[int, Field(ge=1, le=100)] = 1
-    resume_within: Duration = "20h"  # under a day, so that a nightly run never judges last night's outputs
+    resume_within: Duration = "20h"  # under a day, so that a nightly cron job never resumes last night's run
 
     model: Endpoint | None = None
     prompt: Text = "{{input}}"

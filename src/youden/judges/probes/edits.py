@@ -6,7 +6,7 @@ change of text draws a judge's noise anew, and some of the outputs were failed b
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -39,7 +39,8 @@ def _noted(notes: Sequence[str]) -> Callable[[str], str]:
     return lambda text: f"{text}\n\n{notes[int(uniform(text) * len(notes))]}"
 
 
-class Experiment(NamedTuple):
+@dataclass(frozen=True)
+class Experiment:
     name: str
     edit: Callable[[str], str]
     control: Callable[[str], str]

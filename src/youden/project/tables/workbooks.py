@@ -49,7 +49,7 @@ def _opened(path: Path, *, values: bool) -> Iterator[Any]:
             book = openpyxl.load_workbook(file, read_only=True, data_only=values, keep_links=False)
         with closing(book):
             for sheet in book.worksheets:
-                sheet.reset_dimensions()  # type: ignore[attr-defined]  # the declared size is often wrong
+                sheet.reset_dimensions()  # the declared size is often wrong
             yield book
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from youden.records.figures import Difference, GateCheck, LevelShare, Rate
 from youden.records.pairs import WinRate
@@ -122,7 +122,7 @@ class _Plots:
             note=f"Must be {requirement(check)}. {short(check.reason or '', 500)}",
         )
 
-    def _floor(self, kind: str, row: Rate | Difference) -> float | None:
+    def _floor(self, kind: Literal["min_rate", "max_drop"], row: Rate | Difference) -> float | None:
         return self._floors.get((kind, row.system, row.criterion, row.slice_by, row.slice))
 
     def _group(self, row: Sliced, level: str = "") -> str:
