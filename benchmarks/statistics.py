@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 import youden
+from youden.stats import carried_rate, same_run_rate
 from youden.stats.proportion import share
 
 VERDICTS = 2_000
@@ -32,3 +33,40 @@ def tables(systems: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     labels = rows.assign(label=np.where(good, "pass", "fail"))
     verdicts = rows.assign(verdict=np.where(passed, "pass", "fail"))
     return verdicts, labels[rows.index % cases < LABELS // systems]
+
+
+def milliseconds(work: Callable[[], object]) -> list[float]:
+    taken = []
+    for _ in range(REPEATS):
+        share.cache_clear()
+        start = time.perf_counter()
+        work()
+        taken.append((time.perf_counter() - start) * 1000)
+    return taken
+
+
+def main() -> int:
+    correct = youden.correct
+    one, two = tables(1), tables(2)
+    with TemporaryDirectory() as scratch:
+        files = Path(scratch, "verdicts.csv"), Path(scratch, "labels.csv")
+        for table, file in zip(two, files, strict=True):
+            table.to_csv(file, index=False)
+        rows = [
+            ("`youden.correct`, one system", 50, lambda: correct(*one).to_dict()),
+            ("`youden.correct`, two systems", 50, lambda: correct(*two).to_dict()),
+            ("`youden.correct`, two systems, from CSV", 50, lambda: correct(*files).to_dict()),
+            ("`same_run_rate`", 1, lambda: same_run_rate(1654, 2000, [[156, 9], [14, 21]])),
+            ("`carried_rate`", 1, lambda: carried_rate(756, 1000, [[172, 9], [8, 11]])),
+        ]
+        print("| Call | First, ms | Median, ms | Target, ms |\n|---|--:|--:|--:|")
+        missed = False
+        for name, target, work in rows:
+            taken = milliseconds(work)
+            print(f"| {name} | {taken[0]:.2f} | {statistics.median(taken):.2f} | {target} |")
+            missed |= statistics.median(taken) >= target
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -44,13 +44,7 @@ def _rows(design, labels, false_pass, random):
     elif design == "by label":
         strata = [(np.flatnonzero(side), labels // 2) for side in (good, ~good)]
     rows = [
-        Row(
-            _word(passed[case]),
-            _word(good[case]),
-            len(own) / size if from_fails else 1.0,
-            str(case),
-            "a"
-        )
+        Row(_word(passed[case]), _word(good[case]), len(own) / size if from_fails else 1.0, str(case), "a")
         for own, size in strata
         for case in own[:size]
     ]

@@ -17,9 +17,7 @@ SIZES = {
 
 
 def quiet(years):
-    print(
-        "| Judge | First labels | Years with a false alarm | Nightly | Monthly | Fresh labels | Calls a year |"
-    )
+    print("| Judge | First labels | False-alarm years | Nightly | Monthly | Fresh labels | Calls a year |")
     print("|---|---|---|---|---|---|---|")
     for setting in QUIET:
         lives = [Year(setting, seed) for seed in range(years)]

@@ -63,7 +63,8 @@ def write_project(root: Path, url: str, verdicts: int, *, criteria: int = 1, run
         file.writelines(json.dumps(row) + "\n" for row in _rows(cases * runs * len(SYSTEMS), runs))
     (root / "youden.toml").write_text(
         "".join(f'[systems.{system}]\noutputs = "data/outputs.jsonl"\n' for system in SYSTEMS)
-        + f'[evaluations.main]\njudge = "main"\nrubrics = {json.dumps(names)}\nsystems = {json.dumps(SYSTEMS)}\n'
+        + f'[evaluations.main]\njudge = "main"\nrubrics = {json.dumps(names)}\n'
+        + f"systems = {json.dumps(SYSTEMS)}\n"
     )
     (root / "judges/main.toml").write_text(
         f'provider = "openai"\nmodel = "{MODEL}"\nbase_url = "{url}"\nconcurrency = {IN_FLIGHT}\n'

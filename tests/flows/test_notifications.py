@@ -29,7 +29,8 @@ TELL = """if True:
     SlackWebhook(url="slack://T000/B000/X000").save("team")
     SendgridEmail(api_key="key", sender_email="a@example.com", to_emails=["b@example.com"]).save("team")
     template = {"text": "{{body}}", "token": "{{token}}"}
-    CustomWebhookNotificationBlock(name="c", url=custom, json_data=template, secrets={"token": "hush"}).save("team")
+    secrets = {"token": "hush"}
+    CustomWebhookNotificationBlock(name="c", url=custom, json_data=template, secrets=secrets).save("team")
 
     project = Project.open()
     notice = Notice(topic="drift", evaluation="told", active=True, message=message)

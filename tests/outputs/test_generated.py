@@ -105,7 +105,9 @@ def test_the_next_night_generates_afresh_even_if_last_night_did_not_finish(folde
         ("09T15:00:00", "10T09:00:00", False, True),  # someone runs it again
     ],
 )
-def test_a_scheduled_run_resumes_no_outputs_but_its_own(folder, monkeypatch, earlier, later, scheduled, resumed):
+def test_a_scheduled_run_resumes_no_outputs_but_its_own(
+    folder, monkeypatch, earlier, later, scheduled, resumed
+):
     schedule = 'schedule = "0 2,14 * * *"\ntimezone = "Asia/Tokyo"'
     build(folder, 'return None if case["case_id"] == "c2" else "ok"', evaluation=schedule)
     for time, flag in ((earlier, False), (later, scheduled)):

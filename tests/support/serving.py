@@ -1,6 +1,6 @@
 """A real `youden serve`, small projects for it, and a webhook to notify.
 
-YOUDEN_COMMAND names the `youden` to test, such as one installed from a wheel. By default it is this checkout's.
+YOUDEN_COMMAND names the `youden` to test, such as one from a wheel. By default it is this checkout's.
 """
 
 import json
@@ -69,7 +69,7 @@ def by_the_truth(call):
 
 
 def add_evaluation(folder, name, provider, cases=20, extra="", concurrency=4):
-    """With a system, a judge and texts of its own, so that it shares no verdict. One output in four is wrong."""
+    """With its own system, judge and texts, so that it shares no verdict. One output in four is wrong."""
     folder.write("rubrics/correct.toml", 'question = "Is it correct?"\n')
     folder.write(f"judges/{name}.toml", provider.judge_toml(model=f"{name}-1", concurrency=concurrency))
     rows = (

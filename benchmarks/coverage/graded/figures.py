@@ -13,10 +13,10 @@ from youden.stats.alpha import alpha_of
 from youden.stats.analysis.graded.agreement import measure
 from youden.stats.analysis.graded.correction import Judged, correct, raw_shares
 from youden.stats.analysis.graded.marks import marks_of
-from youden.stats.bradley_terry import bradley_terry
 from youden.stats.length import length_controlled
 from youden.stats.ordinal import weighted_kappa
 from youden.stats.ranking import WORTH, Contests, Votes, corrected_strengths, raw_strengths, win_table
+from youden.stats.strengths import bradley_terry
 
 OPTIONS = StatisticsSettings()
 

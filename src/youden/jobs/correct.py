@@ -156,7 +156,7 @@ def _units(verdicts: Sequence[Mark], slices: Sequence[str]) -> dict[tuple[str, s
         if not any(mark.row.name(column) for mark in verdicts):
             raise InputError(f"{verdicts[0].row.origin.file} has no `{column}` to slice by. {add(column)}")
     bare = Unit()
-    units = {}
+    units: dict[tuple[str, str, str], Unit] = {}
     for mark in verdicts:
         cells = mark.row.cells
         unit = bare

@@ -35,7 +35,12 @@ class Generation:
     """One system's part of a sample. `found` starts with what an unfinished run left of it."""
 
     def __init__(
-        self, project: Project, evaluation: Evaluation, recipe: Recipe, cases: Sequence[Output], purpose: Purpose
+        self,
+        project: Project,
+        evaluation: Evaluation,
+        recipe: Recipe,
+        cases: Sequence[Output],
+        purpose: Purpose,
     ) -> None:
         self._recipe = recipe
         self._file = journal_file(project, evaluation.name, recipe.name, probe=purpose == "probe")

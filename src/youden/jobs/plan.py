@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 from youden.errors import InputError
 from youden.project.project import Project
 from youden.project.runs import Run, runs
-from youden.records.figures import Agreement, Figures
+from youden.records.figures import Agreement, Figures, Rate
+from youden.records.pairs import WinRate
 from youden.records.plans import Assumptions, Plan, Target
 from youden.stats.designs import design, next_effort
 
@@ -114,10 +115,11 @@ def _call_cost(run: Run) -> float | None:
 
 def _hardest(figures: Figures, criterion: str | None) -> tuple[str, str, dict[str, Any]] | None:
     """The system and criterion with the widest corrected interval or, with no labels, the widest raw one."""
-    rows = [(row.system, None, row) for row in figures.rates]
+    rows: list[tuple[str, str | None, Rate | WinRate]] = [(row.system, None, row) for row in figures.rates]
+    rows += [(row.system_a, row.system_b, row) for row in figures.win_rates]
     choices = [
         (row.corrected is not None, shown.high - shown.low, a, b, row.criterion, shown.value)
-        for a, b, row in (*rows, *((row.system_a, row.system_b, row) for row in figures.win_rates))
+        for a, b, row in rows
         if row.slice is None and criterion in (None, row.criterion) and (shown := row.corrected or row.raw)
     ]
     if not choices:

@@ -121,7 +121,9 @@ async def probe(
     evaluation = audit.evaluation
     probes: list[Probe] = []
     async with turn(project, evaluation.name, host.say), audit.grader(host) as grader:
-        sample = await host.stage("sample", partial(sample_outputs, project, evaluation, host, purpose="probe"))
+        sample = await host.stage(
+            "sample", partial(sample_outputs, project, evaluation, host, purpose="probe")
+        )
         host.say(quote_sentence(audit.quote(grader, sample)))
         labelled = (
             await judge_labelled(project, evaluation, grader, sample.systems)

@@ -35,7 +35,13 @@ class Sample:
 
 
 async def sample_outputs(
-    project: Project, evaluation: Evaluation, host: Host, *, size: int | None = None, generate: bool = True, purpose: Purpose = "run"
+    project: Project,
+    evaluation: Evaluation,
+    host: Host,
+    *,
+    size: int | None = None,
+    generate: bool = True,
+    purpose: Purpose = "run",
 ) -> Sample:
     """Every file is read and checked before anything is generated, and only sampled cases are."""
     settings = evaluation.settings

@@ -45,7 +45,8 @@ class Task:
         if self.rubric.kind == "pairwise":
             first, second = ("b", "a") if self.entry.swapped else ("a", "b")
             return [Choice("first", first), Choice("tie", "tie"), Choice("second", second)]
-        meanings = self.rubric.level_meanings or {"pass": settings.pass_when, "fail": settings.fail_when}
+        binary = {"pass": settings.pass_when, "fail": settings.fail_when}
+        meanings = self.rubric.level_meanings or binary
         return [Choice(name, name, meanings.get(name) or "") for name in self.rubric.classes]
 
     def word(self, label: str | None) -> str | None:

@@ -23,7 +23,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 
 
 def journal_file(project: Project, evaluation: str, system: str, *, probe: bool = False) -> Path:
-    """Probes store no run, so they keep a journal of their own: no run should take it for an unfinished one."""
+    """Probes store no run. They keep their own journal, which no run can take for an unfinished one."""
     return project.state_folder / "generated" / f"{digest(evaluation, system, probe)}.jsonl"
 
 

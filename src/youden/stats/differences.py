@@ -11,13 +11,13 @@ from youden.stats.intervals import clipped
 from youden.stats.proportion import Share, z_score
 
 
-def paired_difference(gains: ArrayLike, confidence: float = 0.95) -> Share:
+def raw_difference(gains: ArrayLike, confidence: float = 0.95) -> Share:
     """The mean of each case's gain, from -1 to 1; with several runs, the gain in the case's pass share."""
     values = np.asarray(gains, dtype=float)
     return mean_gain(float(values.sum()), float((values * values).sum()), len(values), confidence)
 
 
-def mean_gain(total: float, squares: float, cases: int, confidence: float = 0.95) -> Share:
+def mean_gain(total: float, squares: float, cases: float, confidence: float = 0.95) -> Share:
     """The same from sums. One case won and one lost are added to the limits, as Bonett and Price do."""
     padded = cases + 2
     centre = total / padded

@@ -45,12 +45,20 @@ def unit_weights(weights: ArrayLike | None, count: int) -> Floats:
     if weights is None:
         return np.ones(count)
     given = np.asarray(weights, dtype=float)
-    return given / float(given.max())
+    scaled: Floats = given / float(given.max())
+    return scaled
 
 
 def kish(weights: NDArray[Any]) -> float:
     """Kish's effective sample size."""
     return float(weights.sum() ** 2 / (weights * weights).sum()) if len(weights) else 0.0
+
+
+def pooled(weights: Floats, pools: ArrayLike) -> Floats:
+    """Weights that compare across pools: each pool counts for its effective size."""
+    _, pool = np.unique(pools, return_inverse=True)
+    scale = np.bincount(pool, weights) / np.bincount(pool, weights**2)
+    return np.round(weights * scale[pool], 12)
 
 
 def effective_size(

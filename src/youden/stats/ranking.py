@@ -3,14 +3,15 @@
 One case is usually judged for many pairs, so the pairs are resampled together.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr, stdtrit
 
-from youden.stats.bradley_terry import bradley_terry, fit, has_peak, prior
 from youden.stats.proportion import Share
 from youden.stats.resampling import Floats, Ints, draw_totals, totals_by
+from youden.stats.strengths import bradley_terry, fit, has_peak, prior
 
 DRAWS = 1000
 WORTH = np.array([0.0, 0.5, 1.0])  # to the first system, of a loss, a tie and a win
@@ -33,7 +34,7 @@ class Votes(NamedTuple):
     weight: Floats
 
 
-def win_table(pairs: Ints, won: Floats, played: Floats) -> Floats:
+def win_table(pairs: Ints, won: NDArray[Any], played: NDArray[Any]) -> Floats:
     """Tables of wins from the first systems' wins in each pair, which run along the last axis."""
     size = int(pairs.max()) + 1
     table = np.zeros((*won.shape[:-1], size, size))
@@ -53,7 +54,7 @@ def raw_strengths(pairs: Ints, contests: Contests, confidence: float) -> list[Sh
     unseen = np.maximum(generator.standard_gamma(prior(wins), (DRAWS, *wins.shape)), 1e-6 * prior(wins))
     strengths = bradley_terry(wins)
     draws = fit(win_table(pairs, drawn @ WORTH, drawn.sum(axis=2)) + unseen, strengths)
-    return _limits(strengths, draws, np.count_nonzero(rows.any(axis=1)), confidence)
+    return _limits(strengths, draws, int(rows.any(axis=1).sum()), confidence)
 
 
 def corrected_strengths(pairs: Ints, contests: Contests, votes: Votes, confidence: float) -> list[Share]:
@@ -98,7 +99,7 @@ def corrected_strengths(pairs: Ints, contests: Contests, votes: Votes, confidenc
     tables = table(drawn_sizes, drawn_rate)
     games = tables + tables.transpose(0, 2, 1)
     draws = fit(np.clip(tables, 1e-3 * games, (1 - 1e-3) * games), strengths)
-    limits = _limits(strengths, draws, np.count_nonzero(mass.any(axis=1)), confidence)
+    limits = _limits(strengths, draws, int(mass.any(axis=1).sum()), confidence)
     if not doubt.any():
         return limits
 

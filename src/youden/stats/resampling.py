@@ -4,6 +4,7 @@ This is the Bayesian bootstrap: each case gets an exponential weight, so no clas
 """
 
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +13,14 @@ from youden.stats.proportion import Share
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
+Case = TypeVar("Case", str, int)
 Statistic = Callable[[Floats], Floats]  # one value for each of a stack of totals
 
 # Past this many, cases are resampled in random bundles: the same variance at a bounded cost.
 MAX_BUNDLES = 1000
 
 
-def bundles(cases: Sequence[str] | Sequence[int]) -> Ints:
+def bundles(cases: Sequence[Case]) -> Ints:
     """A number from zero for each entry, shared within a case, whatever the order of the entries."""
     names = sorted(set(cases))
     shuffled = np.random.default_rng(0).permutation(len(names)) % MAX_BUNDLES

@@ -40,6 +40,12 @@ def rogan_gladen(
     return clipped(excess / youden, low, high)
 
 
+def misfits(judged: Tally, errors: Confusion) -> bool:
+    """Whether the judge clearly passed more than it would of good outputs alone, or fewer than of bad."""
+    seen = share(*judged)
+    return seen.low > errors.good.limits().high or seen.high < errors.bad.limits().low
+
+
 def rogan_gladen_bootstrap(judged: Tally, errors: Confusion, confidence: float = 0.95) -> Share | None:
     """The classic percentile interval: each replicate resamples both the judged and the labelled items.
 

@@ -147,7 +147,8 @@ def _decide(scene: Scene, hearings: Sequence[_Hearing]) -> CalibrationReport:
 
 
 def _tune(scene: Scene, hearings: Sequence[_Hearing]) -> CalibrationReport:
-    trials, disagreements = [], []
+    trials = []
+    disagreements: list[Disagreement] = []
     findings = label_findings(scene, hearings[0].rubrics, dev=True)
     for hearing in hearings:
         findings += hearing.findings

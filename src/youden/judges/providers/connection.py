@@ -3,7 +3,6 @@
 import asyncio
 import json
 from collections.abc import Awaitable
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -28,11 +27,13 @@ class Connection:
     def open(self) -> None:
         if self._client is not None:
             return
+        from httpx2 import Response
+
         target = self._target
         key = target.key()
         self._secrets = target.secrets()
-        self._sdk = import_module(target.endpoint.provider)
-        self._response_type = import_module("httpx2").Response
+        self._sdk = _sdk(target.endpoint.provider)
+        self._response_type = Response
         url = urlsplit(target.url)
         options = {
             "api_key": key,
@@ -126,6 +127,16 @@ class Connection:
         for secret in self._secrets:
             text = text.replace(secret, "[key]")
         return text
+
+
+def _sdk(provider: str) -> Any:
+    if provider == "openai":
+        import openai
+
+        return openai
+    import anthropic
+
+    return anthropic
 
 
 def _is_about_the_network(error: Exception) -> bool:

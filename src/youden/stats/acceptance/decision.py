@@ -181,7 +181,8 @@ def _kappa_checks(agreement: Agreement, limits: Acceptance, scale: Scale) -> lis
 
 
 def _flip_check(graded: Sequence[Row], limits: Acceptance) -> Check:
-    flips = tally(*zip(*((row.flipped, row.weight, row.case) for row in graded), strict=True))
+    flipped, weights, cases = zip(*((row.flipped, row.weight, row.case) for row in graded), strict=True)
+    flips = tally(flipped, weights, cases)
     return _point_check("flip_rate", limits.max_flips, Estimate(*share(*flips), "held-out pairs"))
 
 

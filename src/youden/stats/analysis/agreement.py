@@ -10,14 +10,14 @@ from youden.records.estimates import Estimate
 from youden.records.figures import Agreement
 from youden.records.references import Reference
 from youden.settings.statistics import StatisticsSettings
-from youden.stats.analysis import methods
+from youden.stats import methods
 from youden.stats.analysis.columns import FAIL, PASS, UNGRADED, Coder, Labels, Use
 from youden.stats.analysis.correction import MEASURES_ERRORS, errors_of
-from youden.stats.analysis.methods import Method
 from youden.stats.analysis.study import Study
 from youden.stats.confusion import Confusion, confusion
 from youden.stats.effective import Tally
 from youden.stats.intervals import complement, hull
+from youden.stats.methods import Method
 from youden.stats.proportion import Share
 
 

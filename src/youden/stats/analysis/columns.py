@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from youden.records.references import Reference
 from youden.records.verdicts import Grade
 from youden.stats.analysis.study import Criterion, Study, Unit
-from youden.stats.effective import Floats
+from youden.stats.effective import Floats, pooled
 
 Codes = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -100,10 +100,7 @@ class Labels(_Table):
                 yield replace(self, value=np.where(self.disputed, settled, self.value))
 
     def pooled_weights(self) -> Floats:
-        """Weights that compare across pools: each pool counts for its effective size."""
-        _, pool = np.unique(self.pool, return_inverse=True)
-        scale = np.bincount(pool, self.weight) / np.bincount(pool, self.weight**2)
-        return np.round(self.weight * scale[pool], 12)
+        return pooled(self.weight, self.pool)
 
 
 @dataclass(frozen=True)

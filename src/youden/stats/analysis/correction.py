@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from youden.settings.statistics import StatisticsSettings
-from youden.stats.analysis import methods
+from youden.stats import methods
 from youden.stats.analysis.columns import FAIL, PASS, UNGRADED, Codes, Labels, Outputs, Sample, Use
-from youden.stats.analysis.methods import Method
 from youden.stats.confusion import Confusion, confusion
 from youden.stats.differences import carried_noise
 from youden.stats.effective import Tally, kish, tally
 from youden.stats.intervals import hull, with_unknown
+from youden.stats.methods import Method
 from youden.stats.proportion import Share, share, z_score
 from youden.stats.stratified import Stratum, post_stratified
-from youden.stats.transport import rogan_gladen, rogan_gladen_bootstrap
+from youden.stats.transport import misfits, rogan_gladen, rogan_gladen_bootstrap
 
 ENOUGH_FRESH = 30
 FRESH_WORTH = 5  # a fresh label narrows an interval about as much as this many carried ones
@@ -186,14 +186,14 @@ def _carried(
             f"the judge passed {seen.value:.0%}, but by its labels it would pass {bad.value:.0%} if all "
             f"outputs were bad and {good.value:.0%} if all were good"
         )
-        if seen.low > good.high or seen.high < bad.low:
+        if misfits(passes, errors):
             return Correction(None, f"The labels do not fit this run: {caution}. Label this run: {DRAW}.")
     settled = (estimate(errors_of(each, options)) or Share(0.5, 0, 1) for each in labels.resolutions())
     ungraded = float((outputs.verdict == UNGRADED).mean())
     rate = with_unknown(hull(centre, settled), ungraded, confidence)
     method = method.also(methods.DISPUTES, bool(labels.disputed.any())).also(methods.UNGRADED, ungraded > 0)
     if bootstrap:
-        method = Method(methods.BOOTSTRAP, method.assumption).also(methods.TOO_NARROW)
+        method = methods.bootstrapped(method)
     loading = 1 / carried_noise(passes, errors, centre.value)
     return Correction(Corrected(rate, method, len(labels.distinct()), loading, caution))
 

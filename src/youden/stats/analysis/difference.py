@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from youden.stats.analysis import methods
+from youden.stats import methods
 from youden.stats.analysis.columns import UNGRADED, Codes, Labels, Mask, Outputs, Sample, Use
 from youden.stats.analysis.correction import (
     DRAW,
@@ -19,7 +19,7 @@ from youden.stats.analysis.correction import (
     from_fresh,
     prefers_fresh,
 )
-from youden.stats.differences import paired_difference, shared_difference
+from youden.stats.differences import raw_difference, shared_difference
 from youden.stats.effective import Floats, kish, tally
 from youden.stats.intervals import clipped, hull, propagate, subtract, with_unknown
 from youden.stats.proportion import Share, share
@@ -61,7 +61,7 @@ class Contrast:
     def __init__(self, baseline: Sample, system: Sample, rules: Rules) -> None:
         self._rules, self._confidence, self._strict = rules, rules.options.confidence, rules.options.strict
         own = [np.unique(sample.outputs.case) for sample in (baseline, system)]
-        common = np.intersect1d(*own, assume_unique=True)
+        common = np.intersect1d(own[0], own[1], assume_unique=True)
         self._a, self._b = _within(baseline, own[0], common), _within(system, own[1], common)
         (of_a, means_a), (of_b, means_b) = _case_means(self._a.outputs), _case_means(self._b.outputs)
         _, i, j = np.intersect1d(of_a, of_b, assume_unique=True, return_indices=True)
@@ -71,7 +71,7 @@ class Contrast:
         self.cases = len(i)  # graded for both
         self.baseline_cases, self.system_cases = map(len, own)
         self.identical = len(np.setdiff1d(pairs.case[pairs.identical], pairs.case[~pairs.identical]))
-        self.raw = paired_difference(means_b[j] - means_a[i], self._confidence) if len(i) else None
+        self.raw = raw_difference(means_b[j] - means_a[i], self._confidence) if len(i) else None
 
     def corrected(self) -> Correction:
         if not self.common:

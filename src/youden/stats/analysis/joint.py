@@ -7,7 +7,7 @@ from msgspec import structs
 from youden.records.figures import JointRate
 from youden.records.references import Reference
 from youden.records.verdicts import Grade
-from youden.stats.analysis import methods
+from youden.stats import methods
 from youden.stats.analysis.columns import UNGRADED, Coder, Sample, Use, grades_of, use_of
 from youden.stats.analysis.correction import DRAW, Rules, correct, judged
 from youden.stats.analysis.pointwise import estimate_of

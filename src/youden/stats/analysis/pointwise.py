@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from youden.records.estimates import Estimate, Finding
 from youden.records.figures import Agreement, Difference, Figures, Rate
-from youden.stats.analysis import audit, cautions, methods
+from youden.stats import methods
+from youden.stats.analysis import audit, cautions
 from youden.stats.analysis.agreement import as_member, evidence, measured
 from youden.stats.analysis.columns import PASS, UNGRADED, Coder, Labels, Outputs, Sample, grades_of
 from youden.stats.analysis.correction import DRAW, Corrected, Rules, correct, judged

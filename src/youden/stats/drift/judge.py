@@ -110,4 +110,4 @@ def _lottery(agreed: int, total: int, asked: int, odds: float) -> Floats:
         )
         for hits in range(asked + 1)
     ]
-    return np.array(ways) / comb(total - 1, asked)
+    return np.array([way / comb(total - 1, asked) for way in ways])

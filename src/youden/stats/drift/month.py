@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from youden.records.estimates import Estimate
+from youden.stats import methods
 from youden.stats.acceptance.sample import Row
-from youden.stats.analysis import methods
 from youden.stats.confusion import confusion
 from youden.stats.effective import Tally, tally
 from youden.stats.intervals import hull

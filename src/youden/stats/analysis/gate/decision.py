@@ -9,8 +9,8 @@ from youden.records.figures import Figures, Gate, GateCheck, Outcome
 from youden.stats.analysis.columns import Use, use_of
 from youden.stats.analysis.gate.checks import list_checks
 from youden.stats.analysis.gate.evidence import Evidence, gather
-from youden.stats.analysis.methods import DISPUTES
 from youden.stats.analysis.study import Criterion, Study
+from youden.stats.methods import DISPUTES
 from youden.stats.planning import fresh_labels_to_settle, growth_to_settle, labels_to_settle, round_up
 
 # A study this many times as large is no advice to give.

@@ -9,8 +9,8 @@ from youden.records.estimates import Estimate
 from youden.records.figures import Agreement
 from youden.records.references import Reference
 from youden.settings.statistics import StatisticsSettings
+from youden.stats import methods
 from youden.stats.alpha import Scale, alpha_of
-from youden.stats.analysis import methods
 from youden.stats.analysis.agreement import agreement_row
 from youden.stats.analysis.columns import Use
 from youden.stats.analysis.comparisons import merge_orders, references_by_pair
@@ -26,10 +26,10 @@ from youden.stats.analysis.graded.marks import (
     unseen_weights,
     weights_of,
 )
-from youden.stats.analysis.methods import Method
 from youden.stats.analysis.study import Criterion
 from youden.stats.effective import tally
 from youden.stats.intervals import clipped, complement, hull
+from youden.stats.methods import Method
 from youden.stats.ordinal import Weighting, kappa_of
 from youden.stats.proportion import Share, share
 from youden.stats.ranking import WORTH
@@ -189,7 +189,7 @@ def _decisive(
     """How often a verdict and a vote, or else two votes, name the same winner where both name one."""
     counts = np.zeros((len(marks), 2))
     for place, mark in enumerate(marks):
-        votes = list(mark.reference.ratings.values()) or [mark.reference.label]
+        votes = tuple(mark.reference.ratings.values()) or (mark.reference.label,)
         a, b = votes.count("a"), votes.count("b")
         if verdicts is None:
             counts[place] = (a * (a - 1) + b * (b - 1)) / 2, a * b

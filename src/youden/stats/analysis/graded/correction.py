@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from youden.settings.statistics import StatisticsSettings
-from youden.stats.analysis import methods
+from youden.stats import methods
 from youden.stats.analysis.columns import Mask, Use
 from youden.stats.analysis.correction import DRAW, MEASURES_ERRORS, prefers_fresh
 from youden.stats.analysis.graded.marks import (
@@ -20,11 +20,11 @@ from youden.stats.analysis.graded.marks import (
     weights_of,
     why_uncorrected,
 )
-from youden.stats.analysis.methods import Method
 from youden.stats.analysis.study import Criterion
 from youden.stats.differences import mean_gain
 from youden.stats.effective import kish, tally
 from youden.stats.intervals import clipped, hull, with_unknown
+from youden.stats.methods import Method
 from youden.stats.ordinal import carried_means
 from youden.stats.proportion import Share, share
 from youden.stats.ranking import WORTH

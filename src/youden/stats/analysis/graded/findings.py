@@ -1,6 +1,6 @@
 """Findings that pairwise and ordinal criteria share."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -48,7 +48,7 @@ def strength(row: Agreement, pairwise: bool) -> Iterator[Finding]:
 
 
 def weak_slices(
-    criterion: str, slices: Mapping[str, Sequence[str]], marks: Sequence[Mark]
+    criterion: str, slices: Mapping[str, Collection[str]], marks: Sequence[Mark]
 ) -> Iterator[Finding]:
     """Slices in which the judge differs from the experts clearly more often than elsewhere."""
     marks = graded(evidence(marks))

@@ -12,6 +12,7 @@ from youden.stats.analysis.columns import NO_SLICE, Use, use_of
 from youden.stats.analysis.comparisons import merge_orders
 from youden.stats.analysis.correction import DRAW, MEASURES_ERRORS
 from youden.stats.analysis.study import Criterion, Study
+from youden.stats.effective import pooled
 from youden.stats.resampling import Floats, Ints
 
 PAIR_RANKS = ("b", "tie", "a")
@@ -114,7 +115,7 @@ def weights_of(marks: Sequence[Mark]) -> Floats:
     keys = ((m.reference.system, m.reference.system_b, m.reference.population, m.use) for m in marks)
     pool = np.array([pools.setdefault(key, len(pools)) for key in keys], dtype=np.intp)
     weight = np.array([mark.reference.weight for mark in marks])
-    return np.round(weight * (np.bincount(pool, weight) / np.bincount(pool, weight**2))[pool], 12)
+    return pooled(weight, pool)
 
 
 def unseen_weights(marks: Sequence[Mark], weights: Floats, size: int) -> Floats:
@@ -123,7 +124,7 @@ def unseen_weights(marks: Sequence[Mark], weights: Floats, size: int) -> Floats:
     each = [weights[verdicts == rank] for rank in range(size)]
     typical = [(some**2).sum() / some.sum() if len(some) else weights.mean() for some in each]
     runs = len(marks) / len({(*_subject(mark.reference)[:2], mark.case_id) for mark in marks})
-    return np.array(typical) * runs
+    return np.array([weight * runs for weight in typical])
 
 
 def settlements(marks: Sequence[Mark], size: int) -> Iterator[Floats]:

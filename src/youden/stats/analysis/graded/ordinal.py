@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from youden.records.estimates import Finding
 from youden.records.figures import Agreement, Figures, LevelShare
-from youden.stats.analysis import methods
+from youden.stats import methods
 from youden.stats.analysis.columns import grades_of
 from youden.stats.analysis.graded import findings as graded_findings
 from youden.stats.analysis.graded.agreement import measure

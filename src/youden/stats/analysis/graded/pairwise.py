@@ -13,7 +13,7 @@ from youden.records.figures import Agreement, Figures
 from youden.records.pairs import WinRate
 from youden.records.references import Reference
 from youden.records.verdicts import Grade
-from youden.stats.analysis import methods
+from youden.stats import methods
 from youden.stats.analysis.comparisons import Comparison, Pair, comparisons_by_pair, references_by_pair
 from youden.stats.analysis.graded import findings as graded_findings
 from youden.stats.analysis.graded import pair_findings
@@ -21,9 +21,9 @@ from youden.stats.analysis.graded.agreement import measure
 from youden.stats.analysis.graded.correction import Judged, correct, raw_shares
 from youden.stats.analysis.graded.marks import PAIR_RANKS, Mark, by_slice, evidence, marks_of, open_disputes
 from youden.stats.analysis.graded.rankings import rankings
-from youden.stats.analysis.methods import Method
 from youden.stats.analysis.study import Criterion, Study, Unit
 from youden.stats.length import length_controlled
+from youden.stats.methods import Method
 from youden.stats.planning import labels_to_settle
 from youden.stats.ranking import WORTH
 from youden.stats.resampling import Ints

@@ -8,16 +8,16 @@ from msgspec.structs import replace
 from youden.records.estimates import Estimate, Finding
 from youden.records.figures import Figures
 from youden.records.pairs import Ranking
-from youden.stats.analysis import methods
+from youden.stats import methods
 from youden.stats.analysis.columns import Use
 from youden.stats.analysis.comparisons import Comparison, Pair
 from youden.stats.analysis.correction import DRAW
 from youden.stats.analysis.graded.marks import PAIR_RANKS, Mark, graded, used_as
-from youden.stats.analysis.methods import Method
 from youden.stats.analysis.study import Criterion, Study
-from youden.stats.bradley_terry import groups, has_peak, undefeated
+from youden.stats.methods import Method
 from youden.stats.ranking import WORTH, Contests, Votes, corrected_strengths, raw_strengths, win_table
 from youden.stats.resampling import Ints, bundles
+from youden.stats.strengths import groups, has_peak, undefeated
 
 FEWEST_CASES = 5  # to resample
 FEWEST_LABELS = 5  # for a pair to enter the corrected ranking

@@ -38,11 +38,9 @@ BORROWED = Method(
     "Rogan-Gladen, shared error rates",
     "The judge errs alike on every system: its error rates are borrowed from all systems' labels together.",
 )
-BOOTSTRAP = "Rogan-Gladen bootstrap"
-TOO_NARROW = "This interval is too narrow where the labels show few judge errors."
 SIGNED = Method(
     "paired labels, stratified on the verdicts",
-    "The cases labelled for both systems were drawn by chance. The judge may favour either system.",
+    "The cases labelled for both systems were drawn by chance. This holds even if the judge favours one.",
 )
 SIGNED_ALONE = Method(
     "paired expert labels alone", "The cases labelled for both systems were drawn by chance."
@@ -65,6 +63,11 @@ UNGRADED = "The interval allows for the ungraded outputs being all good, or all 
 IDENTICAL = "Identical outputs differ by exactly zero."
 REWEIGHTED = "Good and bad outputs are weighted to the corrected pass rate."
 AS_LABELLED = "Good and bad outputs are mixed as in the labelled set, which was chosen by label."
+
+
+def bootstrapped(method: Method) -> Method:
+    warning = "This interval is too narrow where the labels show few judge errors."
+    return Method("Rogan-Gladen bootstrap", method.assumption).also(warning)
 
 
 def separately(first: Method, second: Method) -> Method:
