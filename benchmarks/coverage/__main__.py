@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from benchmarks.coverage import composite, pairs, peers, rates, real
-from benchmarks.coverage.scoring import HEADER, Row
-
-STUDIES = 4_000
+from benchmarks.coverage.scoring import HEADER, STUDIES, Row
 
 
 def main() -> int:

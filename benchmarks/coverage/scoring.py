@@ -12,6 +12,7 @@ import numpy as np
 from youden.records.estimates import Estimate
 from youden.stats.proportion import Share
 
+STUDIES = 4_000  # for each setting; with fewer, the mean too is allowed its simulation error
 MEAN_COVERAGE = 0.95
 WORST_COVERAGE = 0.935
 WIDTH_SLACK = 1.02
@@ -64,7 +65,10 @@ class Row:
             return []
         found = [f"{cell.setting} covers {cell.coverage:.1%}" for cell in self.cells if cell.too_low]
         studies = sum(cell.studies for cell in self.cells)
-        if self.coverage < MEAN_COVERAGE - 2 * sqrt(MEAN_COVERAGE * (1 - MEAN_COVERAGE) / studies):
+        noise = (
+            0.0 if self.cells[0].studies >= STUDIES else sqrt(MEAN_COVERAGE * (1 - MEAN_COVERAGE) / studies)
+        )
+        if self.coverage < MEAN_COVERAGE - 2 * noise:
             found.append(f"mean coverage is {self.coverage:.1%}")
         if self.max_width is not None and self.width > self.max_width * WIDTH_SLACK:
             found.append(f"mean width is {self.width * 100:.1f}, over {self.max_width * 100:.1f}")

@@ -2,6 +2,8 @@
 
 import csv
 
+import pandas as pd
+
 from tests.support.shared import shared
 from youden.records.references import Reference
 from youden.records.verdicts import Grade
@@ -103,3 +105,17 @@ def recorded(name, judge, criterion, systems=None):
         if (key := (row["system"], row["case_id"])) in judged
     ]
     return list(judged.values()), labels
+
+
+def pairs_frame(column, values, a="x", b="y", **columns):
+    """Verdicts or labels on one pair of systems: case i gets values[i]."""
+    cases = [f"c{case}" for case in range(len(values))]
+    place = {"case_id": cases, "system_a": a, "system_b": b, "criterion": "better"}
+    return pd.DataFrame({**place, column: list(values), **columns})
+
+
+def outputs_frame(column, values, system="x", **columns):
+    cases = [f"c{case}" for case in range(len(values))]
+    return pd.DataFrame(
+        {"case_id": cases, "system": system, "criterion": "tone", column: list(values), **columns}
+    )

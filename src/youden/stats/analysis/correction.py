@@ -96,7 +96,7 @@ def correct(sample: Sample, rules: Rules) -> Correction:
 def from_fresh(outputs: Outputs, labels: Labels, options: StatisticsSettings) -> Correction:
     """Post-stratify on today's verdict. Weights carry whatever else the draw was stratified on."""
     of_outputs, of_labels = _strata(outputs, labels)
-    count = int(max(of_outputs.max(), of_labels.max())) + 1
+    count = int(max(of_outputs.max(), of_labels.max(), PASS)) + 1
     sizes, labelled = np.bincount(of_outputs, minlength=count), np.bincount(of_labels, minlength=count)
     if sizes[labelled == 0].sum() > len(outputs) / 2:
         return Correction(
