@@ -2,7 +2,9 @@ import os
 
 import pytest
 
+from tests.support.evaluations import by_the_text
 from tests.support.projects import Folder
+from tests.support.provider import MockProvider
 
 os.environ["DO_NOT_TRACK"] = "1"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -26,3 +28,15 @@ def folder(tmp_path, monkeypatch):
     root.mkdir()
     monkeypatch.chdir(root)
     return Folder(root)
+
+
+@pytest.fixture
+def provider():
+    """A loopback judge that passes the outputs that say GOOD."""
+    with MockProvider(by_the_text) as running:
+        yield running
+
+
+@pytest.fixture(params=["openai", "anthropic"])
+def sdk(request):
+    return request.param

@@ -57,7 +57,7 @@ def test_a_flow_run_gives_the_same_report_and_exit_code_and_tells_of_a_failed_ga
     label(folder, "gated", 200)
     plain = twin(folder).youden("run", "--json")
     with webhook() as hook:
-        flow = finish(start(folder, served.client_env | {"HOOK": hook.url}, "run", "--json"))
+        flow = finish(start(folder, served.client_env | {"HOOK": hook.url}, "run", "gated", "--json"))
     assert flow.code == plain.code == 1
     assert timeless(flow.json) == timeless(plain.json)
     assert "Traceback" not in flow.err
@@ -81,7 +81,7 @@ def test_a_flow_run_gives_the_same_report_and_exit_code_and_tells_of_a_failed_ga
 def test_bad_input_is_the_same_one_message_in_a_flow_run(served, folder, provider):
     add_evaluation(folder, "broken", provider)
     folder.write("data/broken.jsonl", '{"case_id": "1", "input": "Hi"}\n')
-    assert finish(start(folder, served.client_env, "run")) == (plain := folder.youden("run"))
+    assert finish(start(folder, served.client_env, "run", "broken")) == (plain := folder.youden("run"))
     assert plain.code == 2
     [run] = served.runs("broken")
     assert run["state_name"] == "BadInput"
@@ -111,7 +111,7 @@ def test_an_interrupted_or_killed_command_leaves_no_run_running(served, folder, 
     provider.latency = 0.5
     for ending in (signal.SIGKILL, signal.SIGINT):
         calls = len(provider.calls)
-        process = start(folder, served.client_env, "run")
+        process = start(folder, served.client_env, "run", "cut")
         until(lambda calls=calls: len(provider.calls) > calls + 4, pause=0.1)
         process.send_signal(ending)
         ended = finish(process)

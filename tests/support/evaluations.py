@@ -83,3 +83,11 @@ def holds(estimate, value):
 def table(path):
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file)) if path.suffix == ".csv" else [json.loads(line) for line in file]
+
+
+def by_the_text(call):
+    return "pass" if "GOOD" in call.output else "fail"
+
+
+def stored_verdicts(folder, report):
+    return table(folder.root / "stats/runs" / report["run"] / "verdicts.jsonl")
