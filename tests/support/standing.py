@@ -123,7 +123,7 @@ class Shop:
         book = LabelBook.open(self.folder.project())
         waiting = {e.task: e for _, s in book.samples() for e in s.entries if not book.opinions(e.task).seen}
         rows = [
-            Row(task=task, rater="script", label=label(entry.item.a.output), at=clock.stamp())
+            Row(format=1, task=task, rater="script", label=label(entry.item.a.output), at=clock.stamp())
             for task, entry in waiting.items()
         ]
         append(book.store.rows_file, rows)

@@ -90,6 +90,7 @@ async def _judge_a_sample(
             remote=remote,
             on_verdicts=advance,
             say=host.say,
+            after=check.grader if check else None,
         ) as grader,
     ):
         if settings.batch if batch is None else batch:

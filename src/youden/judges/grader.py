@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AsyncExitStack
 from typing import Self
 
+from msgspec.structs import replace
+
 from youden.cache.store import VerdictCache
 from youden.judges.asks import Answerer, Ask
 from youden.judges.ledger import Purse
@@ -36,10 +38,11 @@ class Grader:
         say: Callable[[str], None] | None = None,
         after: "Grader | None" = None,
     ) -> None:
-        """With `after`, it goes on with what that grader has left of its budget."""
+        """With `after`, it goes on with that grader's budget, and counts its calls and their cost."""
         self._project = project
         self._judges = list(judges)
         self._purse: Purse = after._purse if after else Purse(budget or Budget())
+        self._after = after
         self._remote = remote
         self._on_verdicts = on_verdicts or (lambda count: None)
         self._say = say or (lambda message: None)
@@ -97,11 +100,15 @@ class Grader:
 
     @property
     def calls(self) -> Calls:
-        return total_calls([answerer.calls for answerer in self._answerers.values()])
+        own = [answerer.calls for answerer in self._answerers.values()]
+        return total_calls([*own, Calls(made=self._after.calls.made if self._after else 0)])
 
     @property
     def cost(self) -> Cost:
         parts = [model.answers.cost for model in self._models]
+        if self._after and self._after._models:
+            # What it found in the cache is found again here, and is saved only once.
+            parts.append(replace(self._after.cost, saved_tokens=0, saved_dollars=0.0))
         return Cost(
             input_tokens=sum(part.input_tokens for part in parts),
             cached_input_tokens=sum(part.cached_input_tokens for part in parts),

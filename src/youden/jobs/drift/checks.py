@@ -18,7 +18,6 @@ from youden.project import epochs
 from youden.project.project import Evaluation, Judge, Project
 from youden.records import clock
 from youden.records.estimates import Finding
-from youden.records.judging import Calls, Cost
 from youden.records.recalibration import Drift, Recheck
 from youden.stats.drift.budget import NIGHTLY_SHARE, Move, Place
 from youden.stats.drift.judge import BASELINE_DEPTH, SPOT_LEVEL, Inquiry
@@ -35,8 +34,7 @@ class Outcome:
 class SpotCheck:
     drifted: bool = False
     findings: Sequence[Finding] = ()
-    calls: Calls = field(default_factory=Calls)
-    cost: Cost = field(default_factory=Cost)
+    grader: Grader | None = None  # closed, with what it spent
 
 
 async def spot_check(project: Project, evaluation: Evaluation, host: Host) -> SpotCheck:
@@ -58,7 +56,7 @@ async def spot_check(project: Project, evaluation: Evaluation, host: Host) -> Sp
             if inquiry.moves:
                 host.say(f"The judge {judge.name} may have changed. Judging all the labelled items again.")
                 await _recheck(project, evaluation, grader, judge, own, level / len(everyone), outcome)
-    return SpotCheck(bool(outcome.drifts), outcome.findings, grader.calls, grader.cost)
+    return SpotCheck(bool(outcome.drifts), outcome.findings, grader)
 
 
 async def full_check(
