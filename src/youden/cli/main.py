@@ -1,6 +1,7 @@
 """The `youden` command. Every error becomes a message and an exit code here, and nowhere else."""
 
 import errno
+import gc
 import io
 import os
 import sys
@@ -88,4 +89,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(execute())
+    # At Python's threshold of 700, and again at exit, the collector walks every class of the SDKs for nothing.
+    gc.set_threshold(50_000)
+    code = execute()
+    gc.freeze()
+    sys.exit(code)

@@ -123,7 +123,7 @@ function show(next) {
   const ruling = view.role === "adjudicator";
   const total = view.done + view.left;
   document.title = ruling ? "Settling disagreements" : "Labelling";
-  $("who").textContent = ruling ? "Settling disagreements" : view.name;
+  $("who").textContent = ruling ? "Disputes" : view.name;
   $("count").textContent = total ? `${view.done} of ${total} done` : "";
   $("progress").value = total ? view.done / total : 0;
   if (view.card) return showCard(view.card, ruling);
