@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.studies import counted, earlier, figures_of, grades
 from youden import stats
+from youden.stats.effective import tally
 
 
 def test_counts_give_what_a_report_gives():
@@ -63,3 +64,10 @@ def test_impossible_counts_are_refused(call, cause):
 def test_the_statistics_import_no_sdk_and_no_prefect():
     code = "import sys, youden.stats; sys.exit(bool({'openai', 'anthropic', 'prefect'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_one_stray_run_does_not_make_a_cases_runs_independent():
+    cases = [case for case in range(40) for _ in range(5)]
+    none, one = (tally([1] * hits + [0] * (200 - hits), cases=cases).m for hits in (0, 1))
+    assert none == 40
+    assert one < 50

@@ -89,7 +89,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # At Python's threshold of 700, and again at exit, the collector walks every class of the SDKs for nothing.
+    # At its usual threshold, and again at exit, the collector walks every class of the SDKs for nothing.
     gc.set_threshold(50_000)
     code = execute()
     gc.freeze()

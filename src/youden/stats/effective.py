@@ -83,6 +83,14 @@ def effective_size(
     fewest = min(size, kish(np.bincount(case, weights)))  # if the runs of a case always agreed
     if count < 2 or spread < 1e-12:
         return fewest
-    variance = count / (count - 1) * float((np.bincount(case, residuals) ** 2).sum()) / total**2
+    variance = clustered_variance(residuals / total, case)
     variance *= (float(stdtrit(count - 1, 0.5 + confidence / 2)) / z_score(confidence)) ** 2
+    # A rare outcome's few cases say little of how alike a case's runs are, so one is added whose runs agree.
+    spread, variance = spread + 1 / fewest, variance + 1 / fewest**2
     return size if variance * size <= spread else max(fewest, spread / variance)
+
+
+def clustered_variance(residuals: Floats, case: NDArray[Any]) -> float:
+    """Of a mean, from each item's part of its error. `case` numbers the clusters from zero."""
+    sums = np.bincount(case, residuals)
+    return len(sums) / (len(sums) - 1) * float((sums**2).sum())
