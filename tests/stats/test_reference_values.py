@@ -10,7 +10,7 @@ from tests.support.studies import limits
 from youden import stats
 from youden.stats.confusion import Confusion
 from youden.stats.differences import mean_gain, shared_difference
-from youden.stats.effective import Tally, tally
+from youden.stats.effective import Tally, clustered_variance, tally
 from youden.stats.intervals import subtract
 from youden.stats.proportion import Share, share
 from youden.stats.transport import rogan_gladen
@@ -70,10 +70,12 @@ def test_runs_of_one_case_count_as_a_cluster():
     [(given, expected)] = entries("clustered_mean")
     runs = given["runs"]
     hits = [run < passes for passes in given["passes_per_case"] for run in range(runs)]
-    k, m = tally(hits, None, np.arange(len(hits)) // runs, confidence=0.5)
+    cases = np.arange(len(hits)) // runs
+    k, m = tally(hits, None, cases)
     assert k / m == pytest.approx(expected["mean"])
-    # At 50%, Student's t for ten cases is 1.042 times the normal's.
-    assert (k / m * (1 - k / m) / m) ** 0.5 == pytest.approx(expected["se"] * 1.042, rel=1e-3)
+    residuals = (np.array(hits) - k / m) / len(hits)
+    assert clustered_variance(residuals, cases) ** 0.5 == pytest.approx(expected["se"])
+    assert expected["se"] < (k / m * (1 - k / m) / m) ** 0.5 < 1.25 * expected["se"]  # ten cases are few
 
 
 def test_the_rate_from_labels_of_the_same_run():

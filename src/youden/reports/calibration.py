@@ -77,7 +77,7 @@ def _calibration(record: Calibration, seen_by: int) -> Iterator[Block]:
         yield verdict
         return
     yield Table(
-        ("Limit on", "Measured", "Held to it", "Limit", "Result"), [_check(c, pairs) for c in decision.checks]
+        ("Limit on", "Measured", "Bound used", "Limit", "Result"), [_check(c, pairs) for c in decision.checks]
     )
     yield verdict
     notes = [f"{name} alone: {OUTCOMES[own.outcome]}." for name, own in record.members.items()]

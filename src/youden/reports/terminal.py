@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
@@ -89,6 +90,9 @@ def _print_table(console: Console, table: Table, width: int | None) -> None:
     )
     for column in table.columns:
         grid.add_column(Text(_line(column)), overflow="fold")
+    # The first column names the row, and a name that is cut in two cannot be searched for or copied.
+    if max(cell_len(row[0]) for row in table.rows) <= console.width // 3:
+        grid.columns[0].no_wrap = True
     for row in table.rows:
         grid.add_row(*(Text(_line(cell)) for cell in row))
     console.print(grid)

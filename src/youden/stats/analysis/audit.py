@@ -30,13 +30,13 @@ def strength(criterion: str, rows: Sequence[Agreement]) -> Iterator[Finding]:
     if chance:
         yield Finding(
             "no-better-than-chance",
-            f"On {criterion}, the labels show a judge that is no better than chance at telling good outputs "
-            f"from bad ones: {_youdens(chance)}. Do not rely on its raw rates. {_IMPROVE}",
+            f"On `{criterion}`, the labels show a judge that is no better than chance at telling good "
+            f"outputs from bad ones: {_youdens(chance)}. Do not rely on its raw rates. {_IMPROVE}",
         )
     if weak and all(row.system is not None for row in chance):
         yield Finding(
             "weak-judge",
-            f"On {criterion}, the judge is weak: {_youdens(weak)}, where 0 is guessing, 1 is perfect and "
+            f"On `{criterion}`, the judge is weak: {_youdens(weak)}, where 0 is guessing, 1 is perfect and "
             f"{USEFUL_J} is the least that is useful. Its verdicts add little to the labels. {_IMPROVE}",
         )
 
@@ -110,7 +110,7 @@ def unequal_treatment(
         ]
         yield Finding(
             "unequal-treatment",
-            f"On {criterion}, the judge does not treat the systems alike. It is {manner} {system} than "
+            f"On `{criterion}`, the judge does not treat the systems alike. It is {manner} {system} than "
             f"{others}: it passes {' and '.join(figures)}. Compare systems on corrected figures only.",
         )
 
@@ -137,7 +137,7 @@ def weak_slices(
         if faults:
             yield Finding(
                 "weak-slice",
-                f"On {criterion}, the judge is clearly worse where {column} is {value}: it "
+                f"On `{criterion}`, the judge is clearly worse where {column} is {value}: it "
                 f"{' and '.join(faults)}. Trust only corrected figures there. {_IMPROVE}",
             )
 
@@ -162,7 +162,7 @@ def shared_errors(criterion: str, members: Sequence[str], labels: Labels) -> Ite
         if together.low > expected:
             yield Finding(
                 "shared-errors",
-                f"On {criterion}, panel members share their errors: when {members[first]} is wrong, "
+                f"On `{criterion}`, panel members share their errors: when {members[first]} is wrong, "
                 f"{members[second]} is wrong too {together.value:.0%} of the time, against {expected:.0%} if "
                 "they erred independently. A vote cannot remove such errors: try a member of another family.",
             )

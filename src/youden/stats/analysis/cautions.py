@@ -14,7 +14,7 @@ def ungraded(rates: Sequence[Rate], limit: float) -> Iterator[Finding]:
             continue
         total = rate.graded + rate.ungraded
         message = (
-            f"On {rate.criterion}, {rate.ungraded:,} of {rate.system}'s {total:,} outputs are ungraded. "
+            f"On `{rate.criterion}`, {rate.ungraded:,} of {rate.system}'s {total:,} outputs are ungraded. "
             f"With them, its raw rate could be from {rate.worst_case:.1%} to {rate.best_case:.1%}."
         )
         if is_over(rate, limit):
@@ -32,8 +32,8 @@ def disputes(criterion: str, rates: Sequence[Rate]) -> Iterator[Finding]:
     if count := sum(rate.disputes for rate in rates):
         yield Finding(
             "open-disputes",
-            f"On {criterion}, experts disagree on {count:,} of the labelled outputs. The intervals allow for "
-            "either answer, so adjudicating will narrow them: `youden labels serve`.",
+            f"On `{criterion}`, experts disagree on {count:,} of the labelled outputs. The intervals allow "
+            "for either answer, so adjudicating will narrow them: `youden labels serve`.",
             "note",
         )
 
@@ -44,7 +44,7 @@ def misquotes(criterion: str, rates: Sequence[Rate]) -> Iterator[Finding]:
     ]:
         yield Finding(
             "quotes-missing",
-            f"On {criterion}, many of the judge's quotes are not in the text that it judged "
+            f"On `{criterion}`, many of the judge's quotes are not in the text that it judged "
             f"({', '.join(found)}). Read some of its explanations before trusting them.",
         )
 
@@ -53,7 +53,7 @@ def about_difference(row: Difference) -> Iterator[Finding]:
     if row.raw and (row.baseline_lost or row.system_lost):
         yield Finding(
             "cases-lost",
-            f"On {row.criterion}, {row.system} and {row.baseline} are compared on the {row.cases:,} cases "
+            f"On `{row.criterion}`, {row.system} and {row.baseline} are compared on the {row.cases:,} cases "
             f"graded for both, which leaves out {row.baseline_lost:,} of {row.baseline}'s and "
             f"{row.system_lost:,} of {row.system}'s. Check that those are not the hard ones.",
             "note",
@@ -62,7 +62,7 @@ def about_difference(row: Difference) -> Iterator[Finding]:
         return
     winner, loser = (row.system, row.baseline) if sign > 0 else (row.baseline, row.system)
     lead = abs(row.raw.value) * 100
-    opening = f"On {row.criterion}, the judge puts {winner} ahead of {loser} by {lead:.1f} points."
+    opening = f"On `{row.criterion}`, the judge puts {winner} ahead of {loser} by {lead:.1f} points."
     low, high = sorted((sign * row.corrected.low * 100, sign * row.corrected.high * 100))
     if _sign(row.corrected):
         yield Finding(

@@ -28,7 +28,7 @@ def pointwise_figures(study: Study, criterion: Criterion) -> Figures:
     figures = rows.of(outputs, labels)
     figures.findings += unequal
     if unequal and options.shared_error_rates:
-        message = f"On {name}, each system keeps its own error rates, since the judge treats them unalike."
+        message = f"On `{name}`, each system keeps its own error rates, since the judge treats them unalike."
         figures.findings.append(Finding("error-rates-not-shared", f"{message} Label each one: {DRAW}."))
     figures.findings += _findings(study, criterion, figures, labels)
     figures.too_many_ungraded = any(cautions.is_over(rate, options.max_ungraded) for rate in figures.rates)
@@ -74,7 +74,7 @@ class _Rows:
             figures.rates.append(rate)
             if caution and by is None:
                 message = (
-                    f"On {rate.criterion}, for {rate.system}, {caution}. Label more of this run: {DRAW}."
+                    f"On `{rate.criterion}`, for {rate.system}, {caution}. Label more of this run: {DRAW}."
                 )
                 figures.findings.append(Finding("thin-calibration", message))
         figures.differences += (

@@ -27,7 +27,7 @@ def ungraded(opening: str, missing: int, total: int, limit: float) -> Finding:
 def disputes(criterion: str, count: int) -> Iterator[Finding]:
     if count:
         message = (
-            f"On {criterion}, experts disagree on {count:,} of the labelled items. The intervals allow for "
+            f"On `{criterion}`, experts disagree on {count:,} of the labelled items. The intervals allow for "
             "any answer between theirs, so adjudicating will narrow them: `youden labels serve`."
         )
         yield Finding("open-disputes", message, "note")
@@ -40,10 +40,10 @@ def strength(row: Agreement, pairwise: bool) -> Iterator[Finding]:
         return
     facts = f"{name} is {figure.value:.2f} ({figure.low:.2f} to {figure.high:.2f}) on {row.labels:,} labels"
     if figure.low <= 0 and (figure.value <= 0 or row.labels >= FAIR_LABELS):
-        opening = f"On {row.criterion}, the labels show a judge that is no better than chance: {facts}."
+        opening = f"On `{row.criterion}`, the labels show a judge that is no better than chance: {facts}."
         yield Finding("no-better-than-chance", f"{opening} Do not rely on its raw figures. {_IMPROVE}")
     else:
-        opening = f"On {row.criterion}, the judge is weak: {facts}, where 0 is guessing and 1 is perfect."
+        opening = f"On `{row.criterion}`, the judge is weak: {facts}, where 0 is guessing and 1 is perfect."
         yield Finding("weak-judge", f"{opening} {_IMPROVE}")
 
 
@@ -75,7 +75,7 @@ def weak_slices(
 def _weak_slice(criterion: str, column: str, value: str, here: Share, elsewhere: Share) -> Finding:
     return Finding(
         "weak-slice",
-        f"On {criterion}, the judge is clearly worse where {column} is {value}: it differs from the experts "
-        f"on {here.value:.0%} of items ({elsewhere.value:.0%} elsewhere). Trust only corrected figures "
-        f"there. {_IMPROVE}",
+        f"On `{criterion}`, the judge is clearly worse where {column} is {value}: it differs from the "
+        f"experts on {here.value:.0%} of items ({elsewhere.value:.0%} elsewhere). Trust only corrected "
+        f"figures there. {_IMPROVE}",
     )

@@ -124,7 +124,7 @@ def _findings(
         if row.level == criterion.classes[0] and row.ungraded:
             total = row.graded + row.ungraded
             opening = (
-                f"On {row.criterion}, {row.ungraded:,} of {row.system}'s {total:,} outputs are ungraded. "
+                f"On `{row.criterion}`, {row.ungraded:,} of {row.system}'s {total:,} outputs are ungraded. "
                 f"With them, any level's raw share could move by up to {100 * row.ungraded / total:.1f} "
                 "points."
             )

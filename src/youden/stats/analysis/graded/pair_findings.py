@@ -26,14 +26,14 @@ def findings(
     if one_order := sum(comparison.one_order for comparison in comparisons):
         yield Finding(
             "one-order",
-            f"On {criterion}, {one_order:,} of {len(comparisons):,} pairs were judged in one order only. A "
+            f"On `{criterion}`, {one_order:,} of {len(comparisons):,} pairs were judged in one order only. A "
             "judge can favour a slot, so these count as ungraded, not as wins. Add the other order's "
             "verdicts or, if each verdict already merges two, set `order` to both.",
         )
     for row in rows:
         if row.ungraded > sum(c.one_order for c in compared.get((row.system_a, row.system_b), ())):
             opening = (
-                f"On {criterion}, {row.ungraded:,} of {_total(row):,} pairs of {row.system_a} and "
+                f"On `{criterion}`, {row.ungraded:,} of {_total(row):,} pairs of {row.system_a} and "
                 f"{row.system_b} are ungraded. With them, {row.system_a}'s raw win rate could be from "
                 f"{row.worst_case:.1%} to {row.best_case:.1%}."
             )
@@ -45,7 +45,7 @@ def findings(
     if missing > MISQUOTES * quotes:
         yield Finding(
             "quotes-missing",
-            f"On {criterion}, {missing / quotes:.0%} of the judge's quotes are in neither output. "
+            f"On `{criterion}`, {missing / quotes:.0%} of the judge's quotes are in neither output. "
             "Read some of its explanations before trusting them.",
         )
 
@@ -60,7 +60,7 @@ def _position(criterion: str, comparisons: Sequence[Comparison], confidence: flo
         if abs(first.value - 0.5) >= SLOT_BIAS and not first.low <= 0.5 <= first.high:
             yield Finding(
                 "position-bias",
-                f"On {criterion}, the judge picks the first slot {first.value:.1%} of the time. Judging "
+                f"On `{criterion}`, the judge picks the first slot {first.value:.1%} of the time. Judging "
                 "both orders cancels that, but turns close pairs into ties. Try another judge if there are "
                 "too many.",
                 "note",
@@ -72,7 +72,7 @@ def _position(criterion: str, comparisons: Sequence[Comparison], confidence: flo
         if flips.low > MANY_FLIPS:
             yield Finding(
                 "order-flips",
-                f"On {criterion}, the judge changes its verdict with the order on {flips.value:.1%} of "
+                f"On `{criterion}`, the judge changes its verdict with the order on {flips.value:.1%} of "
                 "pairs, which count as ties. It cannot tell these pairs apart: sharpen the question, or "
                 "try another judge.",
             )
@@ -88,7 +88,7 @@ def _changed_winner(row: WinRate) -> Iterator[Finding]:
         return f"{value:.1%} ({min(ends):.1%} to {max(ends):.1%})"
 
     opening = (
-        f"On {row.criterion}, the judge has {winner} beating {loser}, with a win rate of {told(row.raw)}."
+        f"On `{row.criterion}`, the judge has {winner} beating {loser}, with a win rate of {told(row.raw)}."
     )
     if row.corrected and _side(row.corrected) == -side:
         yield Finding(

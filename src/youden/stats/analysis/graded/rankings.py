@@ -101,7 +101,7 @@ def _ranked(
         reason = (
             f"These groups of systems were never compared with each other: {named}. Judge a pair across them."
         )
-        findings.append(Finding("ranking-disconnected", f"On {criterion}, there is no ranking. {reason}"))
+        findings.append(Finding("ranking-disconnected", f"On `{criterion}`, there is no ranking. {reason}"))
         return [], reason
     if not _enough_cases(case for some in entries.values() for case, _ in some):
         return (
@@ -126,7 +126,7 @@ def _raw(
         findings.append(
             Finding(
                 "ranking-undefeated",
-                f"On {criterion}, {' and '.join(top)} never lost to or tied with the other systems. The "
+                f"On `{criterion}`, {' and '.join(top)} never lost to or tied with the other systems. The "
                 "order stands, but the size of that gap is unknown: its interval's far end means little. "
                 "Add harder cases.",
                 "note",
