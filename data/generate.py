@@ -11,7 +11,6 @@ import json
 import random
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -130,14 +129,14 @@ def answer(rng: random.Random, case: Case, system: str, name: str) -> tuple[str,
 
 
 def import_labels(rows: list[dict[str, str]], *flags: str) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "generated-labels.csv"
-        with path.open("w", newline="") as file:
-            writer = csv.DictWriter(file, list(rows[0]))
-            writer.writeheader()
-            writer.writerows(rows)
-        command = ["labels", "import", str(path), "--drawn", "random", "--generated", *flags]
-        subprocess.run([sys.executable, "-m", "youden", *command], check=True)
+    path = Path("generated-labels.csv")  # relative, since the draw records it
+    with path.open("x", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    command = ["labels", "import", str(path), "--drawn", "random", "--generated", *flags]
+    subprocess.run([sys.executable, "-m", "youden", *command], check=True)
+    path.unlink()
 
 
 def main() -> None:
