@@ -1,10 +1,12 @@
 """The mock server, and whole processes measured against it."""
 
+import compileall
 import json
 import os
 import socket
 import subprocess
 import sys
+import sysconfig
 import time
 import urllib.request
 import venv
@@ -100,6 +102,9 @@ class Bench:
 
 @contextmanager
 def open_bench(folder: Path) -> Iterator[Bench]:
+    # pip compiles what it installs, as it does the peers. Other installers and editable installs do not.
+    for source in (sysconfig.get_path("purelib"), HERE.parents[1] / "src"):
+        compileall.compile_dir(source, quiet=2)
     with _running([sys.executable, HERE / "mock.py"], stdout=subprocess.PIPE) as mock:
         yield Bench(folder, int(mock.stdout.readline()))
 
