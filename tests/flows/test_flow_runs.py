@@ -162,7 +162,9 @@ def test_two_dask_workers_give_the_local_report_though_one_is_killed(served, fol
         children = coordinator.children(recursive=True)
         return [c for c in children if any(s.raddr and s.raddr.port == port for s in c.net_connections())]
 
-    workers = until(lambda: len(provider.calls) > 100 and len(found := callers()) == 2 and found, pause=0.1)
+    until(lambda: len(provider.calls) > 100 or process.poll() is not None, pause=0.1)
+    assert process.poll() is None, finish(process).err
+    workers = until(lambda: len(found := callers()) == 2 and found, pause=0.1)
     processes = [coordinator, *coordinator.children(recursive=True)]
     listening = {s.laddr.ip for each in processes for s in each.net_connections() if s.status == "LISTEN"}
     workers[0].kill()
