@@ -87,7 +87,8 @@ class Bench:
             [sys.executable, "-m", "prefect", *start], env=self._environment, stdout=subprocess.DEVNULL
         ):
             for _ in range(600):
-                with suppress(OSError), _open(f"{url}/health"):
+                # Not /health: that answers before the server has finished starting its API.
+                with suppress(OSError), _open(f"{url}/flows/count", data=b""):
                     break
                 time.sleep(0.5)
             else:
