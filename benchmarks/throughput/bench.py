@@ -87,12 +87,13 @@ class Bench:
             [sys.executable, "-m", "prefect", *start], env=self._environment, stdout=subprocess.DEVNULL
         ):
             for _ in range(600):
-                # Not /health: that answers before the server has finished starting its API.
-                with suppress(OSError), _open(f"{url}/flows/count", data=b""):
+                with suppress(OSError), _open(f"{url}/health"):
                     break
                 time.sleep(0.5)
             else:
                 raise SystemExit("The Prefect server did not start.")
+            # A new server keeps its first client waiting for most of a second.
+            self.measure([sys.executable, "-m", "prefect", "flow", "ls"], self.folder, PREFECT_API_URL=url)
             yield url
 
     def _seen(self) -> tuple[int, float]:
