@@ -2,6 +2,7 @@
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -157,3 +158,16 @@ def test_two_projects_share_a_server_without_touching_each_others_deployments(se
     assert len(provider.calls) == 20
     assert scheduled["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
     assert served.deployment()["id"] == ours
+
+
+def test_each_press_of_run_makes_one_run_while_others_write_to_the_database(served):
+    path = f"/deployments/{served.deployment()['id']}/create_flow_run"
+    names = [f"pressed-{n:02}" for n in range(24)]
+
+    def press_run(name):
+        return served.api.post(path, json={"name": name, "state": {"type": "CANCELLED"}}).status_code
+
+    with ThreadPoolExecutor(4) as people:
+        assert set(people.map(press_run, names)) == {201}
+    runs = served.post("/flow_runs/filter", flow_runs={"name": {"like_": "pressed-"}})
+    assert sorted(run["name"] for run in runs) == names
