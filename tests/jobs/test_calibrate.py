@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.standing import Calendar, Shop, codes
+from tests.support.provider import MockProvider
+from tests.support.standing import Calendar, Model, Shop, codes
 
 GATE = "[evaluations.nightly.gate]\nmin_rate = 0.3\n"
 
@@ -67,6 +68,19 @@ def test_judges_are_compared_on_the_same_labels_and_counted(folder, shop):
     assert (outcomes["judge0"], outcomes["judge4"]) == ("accepted", "rejected")
     assert result["held_out_seen_by"] == {"correct": 6}
     assert any("held-out" in code for code in codes(result))
+
+
+def test_compared_judges_share_one_budget_and_the_next_try_goes_on(folder):
+    shop = Shop(folder)
+    shop.configure("budget.calls = 300")
+    shop.label()
+    with MockProvider(Model(1, 1)) as provider:
+        for name in ("big", "small"):
+            folder.write(f"judges/{name}.toml", provider.judge_toml(model=f"{name}-1"))
+        assert folder.youden("calibrate", "--judge=big", "--judge=small").code == 3
+        assert len(provider.calls) == 300
+        assert folder.youden("calibrate", "--judge=big", "--judge=small").code == 0
+        assert len(provider.calls) == 400
 
 
 def test_a_system_that_gains_only_by_the_judge_is_flagged(folder):

@@ -110,6 +110,13 @@ def test_too_many_ungraded_exits_3_and_still_reports(folder):
     assert finished.json["rates"][0]["ungraded"] == 30
 
 
+@pytest.mark.parametrize(("allowed", "code"), [(0.3, 3), (0.4, 0)])
+def test_the_share_that_may_be_ungraded_can_be_set(folder, allowed, code):
+    verdicts = table("verdict", ["pass", "fail", None] * 30)
+    assert command(folder, verdicts, LABELS, "--max-ungraded", allowed).code == code
+    assert figures(verdicts, max_ungraded=allowed)["exit_code"] == code
+
+
 def test_numbers_are_levels_when_the_two_tables_together_show_three():
     report = figures(table("verdict", [1, 3] * 30), table("label", [1, 2] * 10))
     assert [row["level"] for row in report["levels"]] == ["1", "2", "3"]

@@ -66,3 +66,18 @@ def test_the_drift_check_is_counted_in_a_scheduled_runs_calls_and_budget(folder)
         report, _ = shop.job(evaluate, scheduled=True)
     assert len(provider.calls) - asked == report.calls.made == 100
     assert report.cost.input_tokens == 100 * 100
+
+
+def test_a_recalibration_has_one_budget_for_its_check_and_its_draw(folder):
+    shop = Shop(folder)
+    with MockProvider(Model(1, 1)) as provider:
+        folder.write("judges/main.toml", provider.judge_toml())
+        shop.label()
+        shop.job(evaluate)
+        asked = len(provider.calls)
+        shop.outputs("month", to="logs.jsonl")
+        shop.configure('budget.calls = 250\nproduction.outputs = "logs.jsonl"')
+        finished = folder.youden("recalibrate", "--json")
+    assert len(provider.calls) - asked == finished.json["calls"]["made"] == 250
+    assert finished.json["cost"]["input_tokens"] == 250 * 100
+    assert finished.code == 3

@@ -122,3 +122,11 @@ def test_a_fair_but_noisy_judge_is_seldom_flagged():
     rates = asyncio.run(false_flags(random.Random(0), studies=60, cases=80))
     assert len(rates) == 5
     assert max(rates.values()) <= 0.05
+
+
+def test_the_quote_counts_labelled_items_outside_the_sample(folder):
+    with MockProvider(honest) as provider:
+        label(folder, build(folder, provider.judge_toml(), outputs(40), more="sample = 10"))
+        quoted = folder.youden("probe", "--only", "self_preference", "--dry-run", "--json").json["calls"]
+        probe(folder, "--only", "self_preference")
+    assert len(provider.calls) == quoted["made"] == 80

@@ -165,6 +165,21 @@ def test_a_run_with_many_failed_generations_has_no_trustworthy_answer(folder):
     finished = folder.youden("run", "--json")
     assert finished.code == 3
     assert finished.json["rates"][0]["graded"] == 5
+    written = folder.root / "stats/runs" / finished.json["run"]
+    said = "so its figures decide nothing. old failed to give 1 of its outputs."
+    assert said in (written / "report.md").read_text()
+    assert "No trustworthy answer" in (written / "report.html").read_text()
+    assert '<error message="The run is incomplete' in (written / "junit.xml").read_text()
+
+
+def test_a_gate_against_the_previous_run_passes_over_one_with_many_failed_generations(folder):
+    gate = 'gate = { max_drop = 0.5, against = "previous" }'
+    build(folder, evaluation=gate)
+    whole = folder.youden("run", "--json").json["run"]
+    build(folder, 'return None if case["case_id"] == "c2" else "ok"', evaluation=gate)
+    folder.youden("run")
+    build(folder, evaluation=gate)
+    assert folder.youden("run", "--json").json["gate"]["checks"][0]["against"] == whole
 
 
 def test_a_function_that_hangs_is_given_up_on(folder):

@@ -30,6 +30,13 @@ from youden.errors import InputError
 @click.option(
     "--estimator", type=click.Choice(["auto", "rogan-gladen-bootstrap"]), default="auto", show_default=True
 )
+@click.option(
+    "--max-ungraded",
+    type=float,
+    default=0.05,
+    show_default=True,
+    help="Past this share with no verdict, exit 3.",
+)
 @json_option
 def command(
     verdicts: str,
@@ -44,6 +51,7 @@ def command(
     pass_level: str | None,
     confidence: float,
     estimator: str,
+    max_ungraded: float,
     as_json: bool,
 ) -> int:
     """Correct verdicts that you already have. It needs no project and no key.
@@ -68,7 +76,9 @@ def command(
         levels=_levels(levels),
         pass_level=pass_level,
         options=validate(
-            StatisticsSettings, {"confidence": confidence, "estimator": estimator}, "youden correct"
+            StatisticsSettings,
+            {"confidence": confidence, "estimator": estimator, "max_ungraded": max_ungraded},
+            "youden correct",
         ),
     )
     if as_json:

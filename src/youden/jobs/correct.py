@@ -43,6 +43,7 @@ def correct(
     pass_level: str | int | None = None,
     confidence: float = 0.95,
     estimator: str = "auto",
+    max_ungraded: float = 0.05,
 ) -> Result:
     """Correct a judge's rates for its errors, as experts' labels show them.
 
@@ -59,6 +60,7 @@ def correct(
         pass_level: The lowest level that counts as a pass.
         confidence: That of every interval.
         estimator: "auto", or "rogan-gladen-bootstrap".
+        max_ungraded: The share of items without a verdict past which there is no trustworthy answer.
 
     Raises:
         ValueError: A table or an argument is wrong. The message says where, and how to fix it.
@@ -75,7 +77,9 @@ def correct(
         levels=levels,
         pass_level=pass_level,
         options=validate(
-            StatisticsSettings, {"confidence": confidence, "estimator": estimator}, "youden.correct"
+            StatisticsSettings,
+            {"confidence": confidence, "estimator": estimator, "max_ungraded": max_ungraded},
+            "youden.correct",
         ),
     )
     return Result(report)

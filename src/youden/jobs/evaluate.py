@@ -16,8 +16,9 @@ from youden.jobs.labelling import after_run
 from youden.jobs.notices import notices_of
 from youden.jobs.reporting import build_report
 from youden.jobs.shards import count_asks, judge_in_shards, work_of
-from youden.jobs.study import check_gate, incompleteness
+from youden.jobs.study import check_gate
 from youden.judges.grader import Grader
+from youden.judges.ledger import Purse
 from youden.project.files import replacing, write_json, write_lines
 from youden.project.locks import turn
 from youden.project.project import Evaluation, Project
@@ -43,7 +44,7 @@ async def evaluate(
         check_gate(project, evaluation.name, gate.against)
     async with turn(project, evaluation.name, host.say):
         run = await _judge_a_sample(project, evaluation, host, batch, sample, scheduled)
-        if incompleteness(run) is None:
+        if not run.incomplete:
             sampling.finish(project, evaluation)
         after_run(project, run)
         report = await host.step("correct and report", partial(build_report, project, run))
@@ -66,9 +67,10 @@ async def _judge_a_sample(
     sample = await host.stage(
         "sample", partial(sampling.sample_outputs, project, evaluation, host, size=size, purpose=purpose)
     )
+    purse = Purse(settings.budget)
     # Before the judges are opened: drift gives a judge a new version.
     check = (
-        await host.stage("check for drift", partial(spot_check, project, evaluation, host))
+        await host.stage("check for drift", partial(spot_check, project, evaluation, host, purse))
         if scheduled
         else None
     )
@@ -86,7 +88,7 @@ async def _judge_a_sample(
         Grader(
             project,
             evaluation.judges.values(),
-            budget=settings.budget,
+            purse=purse,
             remote=remote,
             on_verdicts=advance,
             say=host.say,

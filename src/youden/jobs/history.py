@@ -39,7 +39,7 @@ def trends(project: Project, run: Run, figures: Figures) -> list[TrendPoint]:
     series = [
         (other.manifest, found)
         for other in islice(earlier, TREND_RUNS - 1)
-        if not other.manifest.stopped and (found := other.figures())
+        if not other.incomplete and (found := other.figures())
     ][::-1]
     series.append((manifest, figures))
     points = [

@@ -6,11 +6,12 @@ from itertools import groupby, islice
 
 from youden.errors import Exit, InputError
 from youden.jobs.host import Host
-from youden.jobs.labelled import judge_labelled
+from youden.jobs.labelled import judge_labelled, labelled_work
 from youden.jobs.sampling import Sample, sample_outputs
 from youden.judges.asks import Ask, fresh_repeat
 from youden.judges.families import family_of
 from youden.judges.grader import Grader
+from youden.judges.ledger import Purse
 from youden.judges.probes.bench import Bench, Judged, asks_for, judge_items
 from youden.judges.probes.edits import injection, length
 from youden.judges.probes.position import position
@@ -59,7 +60,7 @@ class _Audit:
 
     def grader(self, host: Host) -> Grader:
         judges = [*self.evaluation.judges.values(), *([self.second] if self.second else [])]
-        return Grader(self.project, judges, budget=self.evaluation.settings.budget, say=host.say)
+        return Grader(self.project, judges, purse=Purse(self.evaluation.settings.budget), say=host.say)
 
     def items(self, rubric: Rubric, sample: Sample) -> list[Item]:
         """One run of each case, in random order."""
@@ -77,6 +78,8 @@ class _Audit:
     def quote(self, grader: Grader, sample: Sample) -> Quote:
         """At most this: the edits are tried only on outputs that fall short, and there may be fewer."""
         work: list[tuple[Judge, list[Ask]]] = []
+        if "self_preference" in self.names:
+            work += labelled_work(self.project, self.evaluation, sample.systems)
         for rubric in self.rubrics:
             items, bench = self.items(rubric, sample), self.bench(rubric, grader)
             some = items[: self.size]

@@ -13,6 +13,7 @@ from youden.jobs.labelled import labelled_work
 from youden.jobs.sampling import Sample, sample_outputs
 from youden.jobs.shards import work_of
 from youden.judges.grader import Grader
+from youden.judges.ledger import Purse
 from youden.project.project import Project
 from youden.records import clock
 from youden.records.hashing import digest
@@ -39,7 +40,7 @@ async def quote_run(
     settings = evaluation.settings
     drawn = await sample_outputs(project, evaluation, host, size=sample, generate=False)
     work = chain(work_of(evaluation, _outputs(drawn)), labelled_work(project, evaluation, drawn.systems))
-    async with Grader(project, evaluation.judges.values(), budget=settings.budget) as grader:
+    async with Grader(project, evaluation.judges.values(), purse=Purse(settings.budget)) as grader:
         quote = grader.quote(work, settings.batch if batch is None else batch)
     runs = _runs_per_month(settings)
     whole = quote.dollars_uncached

@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 from youden.errors import Exit
 from youden.jobs.alarms import regression_alarms
 from youden.jobs.history import trends
-from youden.jobs.study import gather, incompleteness
+from youden.jobs.study import gather
 from youden.project.probes import stored_probes
 from youden.project.project import Project
 from youden.project.runs import Run
@@ -29,7 +29,7 @@ def build_report(project: Project, run: Run) -> Report:
         criteria=manifest.criteria,
         calls=manifest.calls,
         cost=manifest.cost,
-        stopped=manifest.stopped,
+        stopped=run.incomplete,
         drifted=manifest.drifted,
         alarm_fails=run.settings.alarm.fail,
         standings=list(gathered.assessment.standings),
@@ -41,15 +41,15 @@ def build_report(project: Project, run: Run) -> Report:
     flagged = [finding for probe in report.probes for finding in probe.findings()]
     parts = (manifest.findings, figures.findings, gathered.findings, gathered.assessment.findings)
     report.findings = list(dict.fromkeys(f for part in (*parts, alarm_findings, flagged) for f in part))
-    report.exit_code = int(_exit_code(run, report))
+    report.exit_code = int(_exit_code(report))
     references = [reference for criterion in gathered.study.criteria for reference in criterion.references]
     write_report(run, report, references, gathered.held_out)
     return report
 
 
-def _exit_code(run: Run, report: Report) -> Exit:
+def _exit_code(report: Report) -> Exit:
     outcome = report.gate.outcome if report.gate else None
-    if incompleteness(run) or report.too_many_ungraded:
+    if report.stopped or report.too_many_ungraded:
         return Exit.NO_ANSWER
     if outcome == "fail" or report.drifted or (report.regression_alarm and report.alarm_fails):
         return Exit.FAILED

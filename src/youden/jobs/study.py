@@ -50,7 +50,7 @@ def gather(project: Project, run: Run) -> Gathered:
             findings.append(Finding("labels-not-judged", message))
             references[name] = [reference for reference in references[name] if reference.grades]
     assessment = assess(project, run, references, set_aside)
-    incomplete = incompleteness(run)
+    incomplete = run.incomplete and "The run is incomplete. Run it again to finish it."
     criteria = tuple(
         Criterion(
             name=rubric.name,
@@ -76,17 +76,6 @@ def gather(project: Project, run: Run) -> Gathered:
         earlier=_earlier(project, run),
     )
     return Gathered(study, assessment, findings, book.held_out_cases())
-
-
-def incompleteness(run: Run) -> str | None:
-    """Why the run's outputs and verdicts are too few to stand for its sample, if they are."""
-    if run.manifest.stopped:
-        return "The run is incomplete. Run it again to finish it."
-    for system in run.manifest.systems:
-        failed = system.failed_generations
-        if failed > run.settings.statistics.max_ungraded * (failed + system.sampled):
-            return f"{system.name} failed to give {failed:,} of its outputs. Run it again to retry them."
-    return None
 
 
 def check_gate(project: Project, evaluation: str, against: str) -> None:
@@ -152,7 +141,7 @@ def _earlier(project: Project, run: Run) -> Earlier | None:
     for other in runs(project):
         if against == "previous":
             same = other.id < run.id and other.manifest.evaluation == run.manifest.evaluation
-            if not same or other.manifest.stopped:
+            if not same or other.incomplete:
                 continue
         elif other.id != against:
             continue

@@ -32,16 +32,16 @@ class Grader:
         project: Project,
         judges: Iterable[Judge],
         *,
-        budget: Budget | None = None,
+        purse: Purse | None = None,
         remote: Remote | None = None,
         on_verdicts: Callable[[int], None] | None = None,
         say: Callable[[str], None] | None = None,
         after: "Grader | None" = None,
     ) -> None:
-        """With `after`, it goes on with that grader's budget, and counts its calls and their cost."""
+        """A job's graders share one `purse`. With `after`, it also counts that one's calls and their cost."""
         self._project = project
         self._judges = list(judges)
-        self._purse: Purse = after._purse if after else Purse(budget or Budget())
+        self._purse = purse or Purse(Budget())
         self._after = after
         self._remote = remote
         self._on_verdicts = on_verdicts or (lambda count: None)

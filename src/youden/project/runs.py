@@ -92,6 +92,17 @@ class Run:
             for name, tables in self.manifest.rubrics.items()
         )
 
+    @property
+    def incomplete(self) -> str | None:
+        """Why its outputs and verdicts are too few to stand for its sample, if they are."""
+        if self.manifest.stopped:
+            return self.manifest.stopped
+        for system in self.manifest.systems:
+            failed = system.failed_generations
+            if failed > self.settings.statistics.max_ungraded * (failed + system.sampled):
+                return f"{system.name} failed to give {failed:,} of its outputs. Run it again to retry them."
+        return None
+
     def outputs(self) -> Iterator[Output]:
         return read_lines(self.outputs_file, Output)
 

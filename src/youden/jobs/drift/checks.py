@@ -14,6 +14,7 @@ from youden.jobs.standing.labels import Scene
 from youden.jobs.standing.scenes import last_systems, open_grader, present_scene
 from youden.judges.asks import fresh_repeat
 from youden.judges.grader import Grader
+from youden.judges.ledger import Purse
 from youden.project import epochs
 from youden.project.project import Evaluation, Judge, Project
 from youden.records import clock
@@ -37,7 +38,7 @@ class SpotCheck:
     grader: Grader | None = None  # closed, with what it spent
 
 
-async def spot_check(project: Project, evaluation: Evaluation, host: Host) -> SpotCheck:
+async def spot_check(project: Project, evaluation: Evaluation, host: Host, purse: Purse) -> SpotCheck:
     """A few items, others each time. They only call for the full check, which alone raises the alarm."""
     settings = evaluation.settings.calibration
     if not settings.check_items:
@@ -47,7 +48,7 @@ async def spot_check(project: Project, evaluation: Evaluation, host: Host) -> Sp
         return SpotCheck()
     level = settings.false_alarms * NIGHTLY_SHARE / checks_a_year(evaluation.settings.schedule, 365)
     outcome = Outcome()
-    async with open_grader(project, evaluation, host) as grader:
+    async with open_grader(project, evaluation, host, purse) as grader:
         for judge, own in everyone.values():
             few = choose(own, settings.check_items, seed=clock.stamp())
             inquiry, _ = await _inquire(

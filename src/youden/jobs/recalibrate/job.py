@@ -21,9 +21,8 @@ from youden.jobs.standing.scenes import (
     scene_of,
     set_aside,
     standing_notices,
-    total_cost,
 )
-from youden.judges.quoting import total_calls
+from youden.judges.ledger import Purse
 from youden.labels.book import LabelBook
 from youden.project.calibrations import keep_recalibration, new_id, recalibrations
 from youden.project.locks import turn
@@ -90,18 +89,19 @@ async def _recalibrate(project: Project, evaluation: Evaluation, host: Host) -> 
     settings, earlier = evaluation.settings, recalibrations(project, evaluation.name)
     schedule = settings.production.schedule if settings.production else None
     level = settings.calibration.false_alarms / checks_a_year(schedule, 12)
-    async with open_grader(project, evaluation, host) as checker:
+    purse = Purse(settings.budget)
+    async with open_grader(project, evaluation, host, purse) as checker:
         check = await full_check(scene, evaluation, checker, host, level * MONTHLY_SHARE)
     # Opened anew, since drift gives a judge a new version.
-    async with open_grader(project, evaluation, host) as grader:
+    async with open_grader(project, evaluation, host, purse, after=checker) as grader:
         judges = {criterion: grader.identity(judge) for criterion, judge in evaluation.judges.items()}
         judged = {}
-        if not checker.stopped:
+        if not purse.stopped:
             work = partial(judge_labelled, project, evaluation, grader, scene.systems)
             judged = await host.stage("judge the labelled items", work)
-        work_of_draw = partial(draw_month, scene, evaluation, None if checker.stopped else grader)
+        work_of_draw = partial(draw_month, scene, evaluation, None if purse.stopped else grader)
         drawn: Drawn = await host.stage("draw production items", work_of_draw)
-    stopped = checker.stopped or grader.stopped
+    stopped = purse.stopped
     references = {name: [reference for _, reference, _ in entries] for name, entries in judged.items()}
     rubrics = [r for r in evaluation.rubrics if r.name in judges and not judges[r.name].exact]
     drifts, scored, assessment = list(check.drifts), [], Assessment()
@@ -128,8 +128,8 @@ async def _recalibrate(project: Project, evaluation: Evaluation, host: Host) -> 
         drawn=drawn.items,
         batches=drawn.batches,
         waiting=LabelBook.open(project).waiting(evaluation.rubrics),
-        calls=total_calls([checker.calls, grader.calls]),
-        cost=total_cost([checker.cost, grader.cost]),
+        calls=grader.calls,
+        cost=grader.cost,
         stopped=stopped,
         findings=list(dict.fromkeys(findings)),
         exit_code=int(Exit.FAILED if drifts else Exit.NO_ANSWER if stopped or unsure else Exit.FINE),

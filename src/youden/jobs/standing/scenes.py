@@ -7,20 +7,21 @@ from youden.jobs.host import Host
 from youden.jobs.sampling import sample_outputs
 from youden.jobs.standing.labels import Scene
 from youden.judges.grader import Grader
-from youden.judges.quoting import total_dollars
+from youden.judges.ledger import Purse
 from youden.labels.book import LabelBook
 from youden.project.project import Evaluation, Project
 from youden.project.runs import runs
 from youden.records import clock
-from youden.records.judging import Cost
 from youden.records.notices import Notice
 from youden.records.report import SystemSummary
 from youden.records.standing import Standing
 from youden.rubrics.rubric import Rubric
 
 
-def open_grader(project: Project, evaluation: Evaluation, host: Host) -> Grader:
-    return Grader(project, evaluation.judges.values(), budget=evaluation.settings.budget, say=host.say)
+def open_grader(
+    project: Project, evaluation: Evaluation, host: Host, purse: Purse, after: Grader | None = None
+) -> Grader:
+    return Grader(project, evaluation.judges.values(), purse=purse, say=host.say, after=after)
 
 
 async def present_scene(project: Project, evaluation: Evaluation, host: Host) -> Scene:
@@ -68,14 +69,3 @@ def standing_notices(project: Project, evaluation: Evaluation, standings: Sequen
             Notice(topic="calibration-expired", evaluation=evaluation.name, active=True, message=expired)
         )
     return notices
-
-
-def total_cost(parts: Sequence[Cost]) -> Cost:
-    return Cost(
-        input_tokens=sum(part.input_tokens for part in parts),
-        cached_input_tokens=sum(part.cached_input_tokens for part in parts),
-        output_tokens=sum(part.output_tokens for part in parts),
-        dollars=total_dollars(part.dollars for part in parts),
-        saved_tokens=sum(part.saved_tokens for part in parts),
-        saved_dollars=total_dollars(part.saved_dollars for part in parts),
-    )
