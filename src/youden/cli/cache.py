@@ -16,14 +16,14 @@ def info(as_json: bool) -> None:
 
     from youden.jobs.cache import cache_info
     from youden.project.project import Project
-    from youden.reports.numbers import count
+    from youden.records.text import counted
 
     found = asyncio.run(cache_info(Project.open()))
     if as_json:
         print_json(found)
         return
     since = f", the oldest from {found.oldest[:10]}" if found.oldest else ""
-    print_text(f"{count(found.entries, 'verdict')} in {found.folder} ({found.bytes / 1e6:,.1f} MB){since}.")
+    print_text(f"{counted(found.entries, 'verdict')} in {found.folder} ({found.bytes / 1e6:,.1f} MB){since}.")
     for holding in found.in_use:
         print_text(f"{holding.entries:>11,}  {holding.judge} on {holding.criterion}")
     if found.stale:
@@ -51,13 +51,13 @@ def prune(older_than: int | None, dry_run: bool, as_json: bool) -> None:
 
     from youden.jobs import cache
     from youden.project.project import Project
-    from youden.reports.numbers import count
+    from youden.records.text import counted
 
     age = None if older_than is None else timedelta(days=older_than)
     pruned = asyncio.run(cache.prune(Project.open(), age, dry_run))
     if as_json:
         print_json(pruned)
     elif dry_run:
-        print_text(f"Would remove {count(pruned.removed, 'verdict')} and keep {pruned.kept:,}.")
+        print_text(f"Would remove {counted(pruned.removed, 'verdict')} and keep {pruned.kept:,}.")
     else:
-        print_text(f"Removed {count(pruned.removed, 'verdict')}, and kept {pruned.kept:,}.")
+        print_text(f"Removed {counted(pruned.removed, 'verdict')}, and kept {pruned.kept:,}.")

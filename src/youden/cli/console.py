@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import click
 
+from youden.errors import InputError
 from youden.records.text import plain
 
 F = TypeVar("F", bound=Callable[..., object])
@@ -34,3 +35,13 @@ def print_text(text: str) -> None:
 
 def note(text: str) -> None:
     click.echo(plain(text), err=True)
+
+
+def named_values(option: str, values: tuple[str, ...], example: str) -> dict[str, str]:
+    pairs = {}
+    for value in values:
+        name, _, rest = value.partition("=")
+        if not name.strip() or not rest.strip():
+            raise InputError(f"{option} is {value!r}. Write it as in {option} {example}.")
+        pairs[name.strip()] = rest
+    return pairs

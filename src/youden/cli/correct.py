@@ -1,7 +1,6 @@
 import click
 
-from youden.cli.console import json_option, print_json
-from youden.errors import InputError
+from youden.cli.console import json_option, named_values, print_json
 
 
 @click.command("correct")
@@ -72,7 +71,7 @@ def command(
         baseline=baseline,
         systems=systems,
         slices=slices,
-        columns=_pairs("--column", columns, "case_id=ID"),
+        columns=named_values("--column", columns, "case_id=ID"),
         levels=_levels(levels),
         pass_level=pass_level,
         options=validate(
@@ -93,15 +92,5 @@ def command(
 def _levels(values: tuple[str, ...]) -> list[str] | dict[str, list[str]] | None:
     if len(values) == 1 and "=" not in values[0]:
         return values[0].split(",")
-    named = _pairs("--levels", values, "tone=bad,fair,good")
+    named = named_values("--levels", values, "tone=bad,fair,good")
     return {criterion: levels.split(",") for criterion, levels in named.items()} or None
-
-
-def _pairs(option: str, values: tuple[str, ...], example: str) -> dict[str, str]:
-    pairs = {}
-    for value in values:
-        name, _, rest = value.partition("=")
-        if not name.strip() or not rest.strip():
-            raise InputError(f"{option} is {value!r}. Write it as in {option} {example}.")
-        pairs[name.strip()] = rest
-    return pairs

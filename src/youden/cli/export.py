@@ -25,8 +25,8 @@ def command(run: str | None, output: Path | None, text: bool, as_json: bool) -> 
     from youden.project.files import FORMAT
     from youden.project.project import Project
     from youden.project.runs import find_run
+    from youden.records.text import counted
     from youden.reports.export import export
-    from youden.reports.numbers import count
 
     if run and run.lower().endswith((".csv", ".parquet")):
         raise InputError(f"{run} is a file's name, not a run's. Write `youden export --output {run}`.")
@@ -36,5 +36,5 @@ def command(run: str | None, output: Path | None, text: bool, as_json: bool) -> 
     if as_json:
         print_json({"format": FORMAT, "run": found.id, "file": str(path), "rows": rows})
     else:
-        print_text(f"Wrote {count(rows, 'verdict')} of run {found.id} to {path}.")
+        print_text(f"Wrote {counted(rows, 'verdict')} of run {found.id} to {path}.")
     return 0

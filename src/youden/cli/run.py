@@ -37,7 +37,8 @@ def command(
     import asyncio
 
     from youden.jobs.host import Host
-    from youden.jobs.quote import describe, quote_run
+    from youden.jobs.quote import quote_run
+    from youden.reports.quote import describe
 
     quote = asyncio.run(
         quote_run(Project.open(), Host(), evaluation, judge=judge, batch=batch, sample=sample)

@@ -18,6 +18,7 @@ from youden.project.tables.rows import add
 from youden.project.tables.verdicts import verdict_marks, verdict_table
 from youden.project.tables.words import Scale
 from youden.records.hashing import digest
+from youden.records.items import NO_SLICE
 from youden.records.references import Drawn
 from youden.records.report import CriterionSummary, Report, SystemSummary
 from youden.reports.result import Result
@@ -165,7 +166,7 @@ def _units(verdicts: Sequence[Mark], slices: Sequence[str]) -> dict[tuple[str, s
         cells = mark.row.cells
         unit = bare
         if slices:
-            unit = Unit({column: tidy(cells.get(column, "")) or "(none)" for column in slices})
+            unit = Unit({column: tidy(cells.get(column, "")) or NO_SLICE for column in slices})
         if mark.system_b is not None:
             units.setdefault((mark.system_b, mark.case_id, mark.run), unit)
         elif output := cells.get("output"):

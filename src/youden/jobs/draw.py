@@ -12,7 +12,7 @@ from youden.labels.draws import Draw, Sample, Source, new_draw_id, subject, unit
 from youden.labels.matching import Strays
 from youden.labels.store import Store
 from youden.labels.strata import Marks, marks_of
-from youden.labels.words import counted, some
+from youden.labels.words import some
 from youden.project.files import FORMAT
 from youden.project.project import Project
 from youden.project.runs import Run, find_run
@@ -21,6 +21,7 @@ from youden.records import clock
 from youden.records.estimates import Finding
 from youden.records.items import Item, Output
 from youden.records.references import Drawn
+from youden.records.text import counted
 from youden.records.verdicts import Grade
 from youden.rubrics.rubric import Rubric
 from youden.stats.planning import USUAL, labels_for_width, width_for

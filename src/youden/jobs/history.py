@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from youden.jobs.recalibrate.job import trend_points
+from youden.project.calibrations import recalibrations
 from youden.project.project import Project
 from youden.project.runs import Manifest, Run, runs
 from youden.records.figures import Figures
+from youden.records.recalibration import Month
 from youden.records.report import RunLine
 from youden.records.standing import TrendPoint
 from youden.reports.story import conclusion
@@ -48,7 +49,7 @@ def trends(project: Project, run: Run, figures: Figures) -> list[TrendPoint]:
         for point in _points(before, now, found)
     ]
     points += [
-        point for point in trend_points(project, manifest.evaluation) if point.at <= manifest.started_at
+        point for point in _monthly_points(project, manifest.evaluation) if point.at <= manifest.started_at
     ]
     systems = {None, *(system.name for system in manifest.systems)}
     return [point for point in points if point.criterion in manifest.rubrics and point.system in systems]
@@ -85,3 +86,33 @@ def _versions(manifest: Manifest, system: str, criterion: str) -> dict[str, str 
         if c.name == criterion:
             versions |= {"judge": c.judge.version if c.judge else None, "rubric": c.rubric_version}
     return versions
+
+
+def _monthly_points(project: Project, evaluation_name: str) -> list[TrendPoint]:
+    """Oldest first."""
+    last: dict[tuple[str, str], Month] = {}
+    points = []
+    for record in recalibrations(project, evaluation_name):
+        for month in record.months:
+            before = last.get((month.system, month.criterion), month)
+            last[month.system, month.criterion] = month
+            versions = {
+                "judge": (before.judge_version, month.judge_version),
+                "rubric": (before.rubric_version, month.rubric_version),
+                "system": (before.system_version, month.system_version),
+            }
+            points.append(
+                TrendPoint(
+                    source="recalibration",
+                    id=record.id,
+                    at=record.at,
+                    system=month.pooled.system,
+                    criterion=month.criterion,
+                    raw=month.raw,
+                    corrected=month.own,
+                    kappa=month.pooled.kappa,
+                    false_pass_rate=month.pooled.false_pass_rate,
+                    changed=tuple(what for what, (old, new) in versions.items() if old != new),
+                )
+            )
+    return points

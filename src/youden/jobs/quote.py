@@ -19,12 +19,12 @@ from youden.records import clock
 from youden.records.hashing import digest
 from youden.records.items import Output
 from youden.records.judging import Quote
-from youden.reports.numbers import count, dollars
+from youden.records.text import counted
+from youden.reports.numbers import dollars
 from youden.settings.project import EvaluationSettings
 
 _USUAL_OUTPUT_CHARS = 1000
 _DAYS_PER_MONTH = 365 / 12
-_LONGEST_SAMPLE = 20_000
 
 
 async def quote_run(
@@ -52,28 +52,6 @@ async def quote_run(
         monthly_dollars=None if runs is None or whole is None else runs * whole,
     )
     return replace(quote, notes=list(_notes(quote, settings)))
-
-
-def describe(quote: Quote) -> str:
-    lines = ["A dry run: nothing was called."]
-    for part in quote.judges:
-        lines.append(
-            f"{part.judge} ({part.model}): {count(part.calls.made, 'call')} to make, {part.calls.cached:,} "
-            f"cached; about {part.input_tokens:,} input and {part.output_tokens:,} output tokens."
-        )
-    if quote.judges:
-        lines.append(f"Estimated cost{' in batches' if quote.batch else ''}: {dollars(quote.dollars)}.")
-    if quote.judges and quote.runs_per_month:
-        lines.append(
-            f"Monthly cost at the schedule ({quote.runs_per_month:,.1f} runs), if every output is new each "
-            f"time: {dollars(quote.monthly_dollars)}."
-        )
-    lines += quote.notes
-    if prompt := quote.sample_prompt:
-        left_out = len(prompt) - _LONGEST_SAMPLE
-        lines += ["", "A sample prompt:", "", prompt[:_LONGEST_SAMPLE]]
-        lines += [f"({left_out:,} more characters are sent; --json shows them.)"] if left_out > 0 else []
-    return "\n".join(lines)
 
 
 def _outputs(sample: Sample) -> list[Output]:
@@ -112,11 +90,11 @@ def _notes(quote: Quote, settings: EvaluationSettings) -> Iterator[str]:
             )
     if quote.to_generate:
         yield (
-            f"{count(quote.to_generate, 'output')} would be generated first. That cost is not included, and "
-            f"each is taken to be {_USUAL_OUTPUT_CHARS:,} characters long."
+            f"{counted(quote.to_generate, 'output')} would be generated first. That cost is not included, "
+            f"and each is taken to be {_USUAL_OUTPUT_CHARS:,} characters long."
         )
     budget = settings.budget
     if budget.calls is not None and quote.calls.made > budget.calls:
-        yield f"The budget of {count(budget.calls, 'call')} would stop the run before its end."
+        yield f"The budget of {counted(budget.calls, 'call')} would stop the run before its end."
     elif budget.dollars is not None and (quote.dollars or 0) > budget.dollars:
         yield f"The budget of {dollars(budget.dollars)} would probably stop the run before its end."

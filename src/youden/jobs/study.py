@@ -126,7 +126,7 @@ def _units(run: Run) -> dict[tuple[str, str, str], Unit]:
     shared: dict[tuple[str, ...], dict[str, str]] = {}
     units = {}
     for output in run.outputs():
-        values = tuple(output.column(column).strip() or "(none)" for column in columns)
+        values = tuple(output.slice(column) for column in columns)
         if values not in shared:
             shared[values] = dict(zip(columns, values, strict=True))
         text = digest(output.input, output.output)

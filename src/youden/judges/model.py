@@ -38,6 +38,10 @@ class _Flight:
     entry: Entry | None = None
 
 
+def _missing(keys: Sequence[str], asks: Sequence[Ask], entries: Sequence[Entry | None]) -> dict[str, Ask]:
+    return {key: ask for key, ask, entry in zip(keys, asks, entries, strict=True) if entry is None}
+
+
 def _unheard(count: int) -> None:
     pass
 
@@ -89,11 +93,11 @@ class ModelJudge:
         self._rubrics.update({ask.rubric.name: ask.rubric for ask in asks})
         keys, names = self.questions.keys(asks)
         entries = self.answers.find(keys)
-        misses = {key: ask for key, ask, entry in zip(keys, asks, entries, strict=True) if entry is None}
+        misses = _missing(keys, asks, entries)
         if misses and self._batcher.awaits(misses):
             await self._batcher.pick_up(misses)
             entries = self.answers.find(keys)
-            misses = {key: ask for key, ask, entry in zip(keys, asks, entries, strict=True) if entry is None}
+            misses = _missing(keys, asks, entries)
         fresh = await self._ask(misses, len(asks), on_done)
         use, verdict = self.answers.use, self.questions.verdict
         return [
@@ -103,8 +107,7 @@ class ModelJudge:
 
     def misses(self, asks: Sequence[Ask]) -> dict[str, Ask]:
         keys, _ = self.questions.keys(asks)
-        entries = self.answers.find(keys)
-        return {key: ask for key, ask, entry in zip(keys, asks, entries, strict=True) if entry is None}
+        return _missing(keys, asks, self.answers.find(keys))
 
     async def prefetch(self, misses: dict[str, Ask]) -> None:
         """Get these through the batch API."""

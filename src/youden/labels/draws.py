@@ -15,7 +15,6 @@ from youden.settings.base import validate
 from youden.settings.rubric import RubricSettings
 
 Purpose = Literal["draw", "calibration", "production", "import", "gold"]
-PROBABILITY: tuple[Drawn, ...] = ("random", "by-verdict")
 EVERYTHING = "all"  # the one stratum of a simple random sample
 
 
@@ -102,11 +101,6 @@ def unit(item: Item) -> str:
 def subject(item: Item) -> tuple[str, ...]:
     """The system, or the pair in either order."""
     return tuple(sorted(item.systems))
-
-
-def turned(label: str) -> str:
-    """A pair's label, once a and b have changed places."""
-    return {"a": "b", "b": "a"}.get(label, label)
 
 
 def wording(rubric: Rubric) -> dict[str, Any]:

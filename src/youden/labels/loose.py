@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 
 from youden.errors import InputError
-from youden.labels.draws import EVERYTHING, PROBABILITY, Frame, turned, unit_of
+from youden.labels.draws import EVERYTHING, Frame, unit_of
 from youden.labels.matching import Strays, contradiction, run_of, systems_of
 from youden.labels.opinions import UNNAMED, settled
 from youden.labels.strata import Subject, frame_by_verdict, marks_of, subject_of
 from youden.labels.weights import Stage, inclusion_weights
 from youden.project.tables.labels import LabelRow
 from youden.records.estimates import Finding
-from youden.records.references import Drawn, Reference
+from youden.records.items import turned
+from youden.records.references import SAMPLED, Drawn, Reference
 from youden.records.verdicts import Grade
 
 _Key = tuple[str, Subject, str, str]  # criterion, system or pair, case, run
@@ -77,7 +78,7 @@ def _stray(strays: Strays, row: LabelRow, names: Set[str | None]) -> None:
 
 
 def _weights(keys: Set[_Key], grades: Sequence[Grade], drawn: Drawn, dev: Set[str]) -> Mapping[_Key, float]:
-    if drawn not in PROBABILITY:
+    if drawn not in SAMPLED:
         return {}
     samples: dict[str, dict[Subject, dict[str, _Key]]] = defaultdict(lambda: defaultdict(dict))
     for key in keys:

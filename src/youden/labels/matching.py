@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from youden.errors import InputError
-from youden.labels.words import counted, some
+from youden.labels.words import some
 from youden.project.tables.labels import LabelRow
 from youden.records.estimates import Finding
+from youden.records.text import counted
 
 
 def systems_of(row: LabelRow) -> tuple[str, ...]:

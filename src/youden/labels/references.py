@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from youden.labels.draws import Draw, Entry, Sample, subject, turned, unit
+from youden.labels.draws import Draw, Entry, Sample, subject, unit
 from youden.labels.weights import Stage, inclusion_weights
-from youden.labels.words import counted
 from youden.records.estimates import Finding
-from youden.records.items import Item
+from youden.records.items import Item, turned
 from youden.records.references import Drawn, Reference
 from youden.records.report import SystemSummary
+from youden.records.text import counted
 from youden.rubrics.rubric import Rubric
 
 if TYPE_CHECKING:
@@ -159,7 +159,7 @@ def _reference(
         current=current,
         system_version=found.draw.systems[item.a.system].version,
         system_b_version=found.draw.systems[item.b.system].version if item.b else None,
-        slices={column: item.a.column(column).strip() or "(none)" for column in columns},
+        slices={column: item.a.slice(column) for column in columns},
         labelled_at=opinions.at,
     )
 

@@ -18,14 +18,13 @@ from youden.project.tables.cells import fold, quoted
 from youden.project.tables.read import Source, name_of, read_table
 from youden.project.tables.rows import Row
 from youden.project.tables.words import Scale
+from youden.records.cells import inert
 from youden.records.text import plain
 
 ITEM = "youden_item"
 CELL = 16_000  # characters: Excel holds 32,767 UTF-16 units in a cell
 _OWN = (ITEM, "label", "note", "rater", "adjudicator")
 _NARROW = {ITEM: 8, "label": 12, "note": 28, "rater": 12, "adjudicator": 12, "criterion": 30, "choices": 16}
-# A spreadsheet that expects semicolons cuts a CSV's cells at those and at line ends, quoted or not.
-_FORMULA = re.compile(r"^(?=\s*[=+\-@＝＋－＠])|(?<=[;\t\n])(?= *(?:[=@]|[+-][A-Za-z(]))")
 
 
 def write_sheet(path: Path, queue: Queue, tasks: Sequence[Task], person: str, *, disputes: bool) -> None:
@@ -47,9 +46,7 @@ def write_sheet(path: Path, queue: Queue, tasks: Sequence[Task], person: str, *,
             _write_workbook(file, table, tasks)
         else:
             text = io.StringIO()
-            csv.writer(text, quoting=csv.QUOTE_ALL).writerows(
-                [_FORMULA.sub("'", c) for c in row] for row in table
-            )
+            csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(inert, row) for row in table)
             file.write(text.getvalue().encode("utf-8-sig"))
 
 

@@ -9,10 +9,10 @@ from msgspec import Struct
 from youden.labels.book import LabelBook
 from youden.labels.draws import Purpose
 from youden.labels.queue import Queue
-from youden.labels.words import counted
 from youden.project.files import FORMAT
 from youden.records.estimates import Estimate, Finding
 from youden.records.references import Drawn
+from youden.records.text import counted
 from youden.rubrics.rubric import Rubric
 from youden.stats.proportion import share
 

@@ -1,10 +1,6 @@
-"""Counts and lists, as messages give them."""
+"""Lists, as messages give them."""
 
 from collections.abc import Iterable
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def some(names: Iterable[str], most: int = 5) -> str:

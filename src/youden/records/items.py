@@ -1,7 +1,7 @@
 """What is judged: a system's output, and the item made of one output or a pair."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 
@@ -9,6 +9,8 @@ from youden.records.hashing import digest
 
 Kind = Literal["pointwise", "pairwise", "ordinal"]
 Order = Literal["ab", "ba", "both"]
+
+NO_SLICE = "(none)"  # the slice of a row that has no value in the column
 
 
 class Output(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -27,6 +29,9 @@ class Output(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
             value: str = getattr(self, name)
             return value
         return self.columns.get(name, "")
+
+    def slice(self, column: str) -> str:
+        return self.column(column).strip() or NO_SLICE
 
     def fingerprint(self) -> str:
         """Tells this output from any other of its system."""
@@ -51,6 +56,16 @@ class Item(Struct, frozen=True, omit_defaults=True, gc=False):
         if self.b is None:
             return (self.a.output,)
         return (self.b.output, self.a.output) if order == "ba" else (self.a.output, self.b.output)
+
+
+Word = TypeVar("Word", bound=str | None)
+_TURNED: dict[Any, Any] = {"a": "b", "b": "a", "ab": "ba", "ba": "ab"}
+
+
+def turned(word: Word) -> Word:
+    """A pair's verdict, label or order, once a and b have changed places."""
+    other: Word = _TURNED.get(word, word)
+    return other
 
 
 def population(fingerprints: Iterable[str]) -> str:

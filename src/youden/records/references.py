@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from youden.records.verdicts import Grade
 
-# "random" and "by-verdict" are probability samples, whose design `weight` undoes.
-# "known-failure" is hand-picked.
+# The SAMPLED ways are probability samples, whose design `weight` undoes. "known-failure" is hand-picked.
 Drawn = Literal["random", "by-verdict", "by-label", "known-failure", "unknown"]
+SAMPLED: tuple[Drawn, ...] = ("random", "by-verdict")
 Split = Literal["dev", "held-out"]
 
 

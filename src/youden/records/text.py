@@ -9,3 +9,8 @@ _HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 def plain(text: str) -> str:
     """The text with every character that a terminal would obey spelt out."""
     return _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """1 label; 1,200 labels"""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -3,7 +3,8 @@
 import re
 
 from youden.records.report import Report
-from youden.reports import numbers, reading
+from youden.records.text import counted
+from youden.reports import reading
 from youden.reports.claims import where
 from youden.reports.document import listed, sentence, short
 
@@ -101,9 +102,7 @@ def _settle_gate(report: Report) -> str | None:
         return "See the findings for what keeps the gate from passing."
     check = max(open_checks, key=lambda check: (check.more_cases or 0, check.more_labels or 0))
     labels = max(other.more_labels or 0 for other in open_checks if other.slice == check.slice)
-    wanted = [
-        numbers.count(n, f"more {noun}") for n, noun in ((check.more_cases, "case"), (labels, "label")) if n
-    ]
+    wanted = [counted(n, f"more {noun}") for n, noun in ((check.more_cases, "case"), (labels, "label")) if n]
     opening = f"About {listed(wanted)}{where(check)} would probably settle it"
     if check.more_cases:
         return f"{opening}: add cases or raise `sample`, then {_command(report, 'run')}."
@@ -138,7 +137,7 @@ def _settle(report: Report) -> str | None:
     unsettled = [c for c in reading.contests(report) if c.corrected and not c.winner and not c.identical]
     if counts := [contest.more_labels for contest in unsettled if contest.more_labels]:
         what = "it" if len(reading.contests(report)) == 1 else "the clearest open comparison"
-        opening = f"About {numbers.count(min(counts), 'more label')} would probably settle {what}"
+        opening = f"About {counted(min(counts), 'more label')} would probably settle {what}"
         return _draw(report, opening, min(counts))
     if unsettled:
         plan = "`youden plan`" if report.run is None else _command(report, "plan")

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from youden.records.calibration import Calibration, CalibrationReport, Check, Disagreement
 from youden.records.estimates import Finding
 from youden.records.figures import Agreement
+from youden.records.text import counted
 from youden.reports.document import Block, Bullets, Heading, Paragraph, Table, Tone, listed, short
-from youden.reports.numbers import NONE, count, decimal, dollars, percent, rate, score
+from youden.reports.numbers import NONE, decimal, dollars, percent, rate, score
 from youden.stats.acceptance.words import is_share, measure_name
 
 MAX_DISAGREEMENTS = 50
@@ -30,13 +31,13 @@ def describe(report: CalibrationReport) -> list[Block]:
         blocks += _disagreements(own)
     if len(report.candidates) > 1:
         blocks += _comparison(report)
-    calls = f"{count(report.calls.made, 'call')} made, {report.calls.cached:,} answered from the cache."
+    calls = f"{counted(report.calls.made, 'call')} made, {report.calls.cached:,} answered from the cache."
     return [*blocks, *finding_blocks(report.findings), Paragraph(calls, "quiet")]
 
 
 def conclusion(report: CalibrationReport) -> str:
     if report.dev:
-        found = count(len(report.disagreements), "disagreement")
+        found = counted(len(report.disagreements), "disagreement")
         if not report.trials:
             return "There is nothing to tune on."
         return f"{found} on the dev items. Nothing is accepted here: for that, run `youden calibrate`."
@@ -91,11 +92,11 @@ def _calibration(record: Calibration, seen_by: int) -> Iterator[Block]:
         )
     if record.catch_rate:
         notes.append(
-            f"It catches {rate(record.catch_rate)} of {count(record.known_failures, 'known failure')}. "
+            f"It catches {rate(record.catch_rate)} of {counted(record.known_failures, 'known failure')}. "
             "They were picked by hand, and are in no other figure."
         )
     if decision.ungraded:
-        notes.append(f"{count(decision.ungraded, 'labelled item')} got no verdict.")
+        notes.append(f"{counted(decision.ungraded, 'labelled item')} got no verdict.")
     notes.append(f"Record {record.id}. Candidate judges that have seen the held-out set: {seen_by}.")
     yield Bullets(notes)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from youden.records.estimates import Estimate
 from youden.records.figures import LevelShare, Rate
 from youden.records.report import Report
+from youden.records.text import counted
 from youden.reports import numbers, reading
 from youden.reports.document import listed, short
 from youden.reports.reading import Contest, Sliced
@@ -145,7 +146,7 @@ def _many_contests(report: Report, contests: Sequence[Contest]) -> list[str]:
         leads = [_lead(c, c.corrected) + on(report, c.criterion) for c in decided[:2] if c.corrected]
         said = [f"{opening}{', and '.join(leads)}."]
         if more := len(decided) - len(leads):
-            said.append(f"There is a reliable difference in {numbers.count(more, 'more comparison')}.")
+            said.append(f"There is a reliable difference in {counted(more, 'more comparison')}.")
         if unsettled:
             said.append(f"There is no reliable difference {_among(report, contests, unsettled)}.")
     else:

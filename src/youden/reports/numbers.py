@@ -69,11 +69,6 @@ def gap(estimate: Estimate, mark: float | None = None) -> str:
     return f"{distance(estimate.value, digits, mark)} ({least} to {most})"
 
 
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    """1 label; 1,200 labels"""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def dollars(amount: float | None) -> str:
     """$1,204.50. An unknown price is never shown as zero, nor is a small one."""
     if amount is None:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from youden.records.estimates import Finding
 from youden.records.report import Report
+from youden.records.text import counted
 from youden.reports import numbers, reading
 from youden.reports.document import Block, Bullets, Heading, Paragraph, short
 from youden.reports.reading import overall, sliced
@@ -58,7 +59,7 @@ def findings(rows: Sequence[Finding], limit: int) -> list[Block]:
     ranked = sorted(dict.fromkeys(rows), key=lambda finding: finding.level != "warning")
     items = [f"{finding.level.capitalize()}: {short(finding.message, 1000)}" for finding in ranked[:limit]]
     if left := len(ranked) - len(items):
-        items.append(f"Not shown: {numbers.count(left, 'more finding')}. report.json has them all.")
+        items.append(f"Not shown: {counted(left, 'more finding')}. report.json has them all.")
     return [Bullets(items)] if items else []
 
 

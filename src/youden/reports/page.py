@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from youden.records.report import Report
-from youden.records.text import plain
+from youden.records.text import counted, plain
 from youden.reports import numbers, outline, reading
 from youden.reports.document import INTERVAL, short, spans
 from youden.reports.items.listing import KINDS, Entry, Listing
@@ -98,7 +98,12 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters |= {"prose": _prose, "short": short, "unbroken": _unbroken}
-    environment.globals |= {"numbers": numbers, "whose": judge.whose, "class_names": judge.class_names}
+    environment.globals |= {
+        "numbers": numbers,
+        "counted": counted,
+        "whose": judge.whose,
+        "class_names": judge.class_names,
+    }
     environment.tests["block"] = lambda block, kind: type(block).__name__ == kind
     return environment
 

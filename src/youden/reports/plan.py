@@ -1,8 +1,9 @@
 """A plan, in words."""
 
 from youden.records.plans import Design, NextEffort, Plan
+from youden.records.text import counted
 from youden.reports.document import Block, Heading, Paragraph, Table
-from youden.reports.numbers import count, decimal, dollars, percent, setting
+from youden.reports.numbers import decimal, dollars, percent, setting
 
 _NAMES = {"fresh": "Fresh labels", "carried": "Carried labels"}
 _SOURCES = {"flag": "given", "run": "latest run", "project": "youden.toml", "default": "assumed"}
@@ -28,8 +29,8 @@ def _conclusion(plan: Plan) -> str:
         return "No study of a practical size would do."
     each = "" if fresh.labels == fresh.total_labels else " for each system and criterion"
     return (
-        f"Judge {count(fresh.cases, 'case')} and label {count(fresh.labels, 'output')}{each}: "
-        f"{count(fresh.calls or 0, 'call')} and about {dollars(fresh.dollars)} in all."
+        f"Judge {counted(fresh.cases, 'case')} and label {counted(fresh.labels, 'output')}{each}: "
+        f"{counted(fresh.calls or 0, 'call')} and about {dollars(fresh.dollars)} in all."
     )
 
 
@@ -55,7 +56,7 @@ def _designs(designs: list[Design]) -> Table:
 
 def _next_effort(effort: NextEffort) -> list[Block]:
     now = (
-        f"With {count(effort.cases, 'case')} and carried labels of {effort.good_labels:,} good and "
+        f"With {counted(effort.cases, 'case')} and carried labels of {effort.good_labels:,} good and "
         f"{effort.bad_labels:,} bad outputs, a rate's interval is {decimal(100 * effort.width, 1)} points "
         f"wide. The next {dollars(effort.dollars)} does most in {effort.best}."
     )

@@ -4,15 +4,16 @@ from itertools import groupby
 
 from youden.records.judging import Quote
 from youden.records.probes import Probe, Probing
+from youden.records.text import counted
 from youden.reports.document import Block, Heading, Paragraph, Tone
-from youden.reports.numbers import count, dollars
+from youden.reports.numbers import dollars
 
 
 def quote_sentence(quote: Quote) -> str:
     if not quote.calls.made:
         return "The probes call no model."
     cost = "at an unknown price" if quote.dollars is None else f"for about {dollars(quote.dollars)}"
-    return f"The probes take at most {count(quote.calls.made, 'call')}, {cost}."
+    return f"The probes take at most {counted(quote.calls.made, 'call')}, {cost}."
 
 
 def probing_document(result: Probing) -> list[Block]:
@@ -29,7 +30,7 @@ def probing_document(result: Probing) -> list[Block]:
     others = [finding for finding in result.findings if not finding.code.startswith("probe-")]
     blocks += [Paragraph(finding.message, "unsure") for finding in others]
     spent = f", {dollars(result.cost.dollars)}" if result.cost and result.cost.dollars else ""
-    return [*blocks, Paragraph(f"{count(result.calls.made, 'call')}{spent}.", "quiet")]
+    return [*blocks, Paragraph(f"{counted(result.calls.made, 'call')}{spent}.", "quiet")]
 
 
 def _tone(probe: Probe) -> Tone:

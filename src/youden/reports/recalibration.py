@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from youden.records.recalibration import Month, Recalibration
+from youden.records.text import counted
 from youden.reports.calibration import OUTCOMES, finding_blocks
 from youden.reports.document import Block, Heading, Paragraph, Table, Tone
-from youden.reports.numbers import count, dollars, rate, score
+from youden.reports.numbers import dollars, rate, score
 
 
 def describe(record: Recalibration) -> list[Block]:
@@ -37,19 +38,19 @@ def describe(record: Recalibration) -> list[Block]:
                 s.criterion,
                 s.judge or "",
                 OUTCOMES.get(s.status, s.status) + (", expired" if s.expired else ""),
-                "" if s.age_days is None else count(s.age_days, "day"),
+                "" if s.age_days is None else counted(s.age_days, "day"),
             )
             for s in standings
         ]
         blocks.append(Table(("Criterion", "Judge", "Status", "Age"), rows))
     if record.drawn or record.waiting:
-        drawn = f"{count(record.drawn, 'production output')} drawn. " if record.drawn else ""
+        drawn = f"{counted(record.drawn, 'production output')} drawn. " if record.drawn else ""
         blocks.append(
             Paragraph(f"{drawn}Labels waiting for experts: {record.waiting:,}. See `youden labels serve`.")
         )
     told = [finding for finding in record.findings if not finding.code.endswith("-drift")]
     cost = f", for {dollars(record.cost.dollars)}" if record.cost.dollars else ""
-    calls = f"{count(record.calls.made, 'call')} made{cost}. Record {record.id}."
+    calls = f"{counted(record.calls.made, 'call')} made{cost}. Record {record.id}."
     return [*blocks, *finding_blocks(told), Paragraph(calls, "quiet")]
 
 

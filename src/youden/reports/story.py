@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from youden.records.figures import GateCheck
 from youden.records.report import Report
+from youden.records.text import counted
 from youden.reports import numbers, reading
 from youden.reports.actions import next_action
 from youden.reports.claims import claims, on, where
@@ -179,7 +180,7 @@ def _chance(report: Report) -> list[str]:
     rows = reading.chance_judges(report)
     if not rows:
         return []
-    labels = f"On {numbers.count(rows[0].labels, 'label')}" if len(rows) == 1 else "On the labels so far"
+    labels = f"On {counted(rows[0].labels, 'label')}" if len(rows) == 1 else "On the labels so far"
     which = _which(report, [row.criterion for row in rows])
     return [f"{labels}, the judge is no better than chance{which}, so its own rates mean nothing."]
 

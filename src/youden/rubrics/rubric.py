@@ -59,6 +59,14 @@ class Rubric:
         """The classes from worst to best; in a pair, for system a."""
         return {"pointwise": ("fail", "pass"), "pairwise": ("b", "tie", "a")}.get(self.kind, self.classes)
 
+    @property
+    def passing(self) -> tuple[str, ...]:
+        """The classes that count as a pass. Empty for a criterion that has no notion of one."""
+        if self.kind == "pointwise":
+            return ("pass",)
+        level = self.settings.pass_level
+        return () if level is None else self.classes[self.classes.index(str(level)) :]
+
     def score(self, verdicts: Sequence[str | None]) -> float | None:
         """An item's verdict in each order, as one number from 0 to 1. Orders that disagree are a tie."""
         if None in verdicts:

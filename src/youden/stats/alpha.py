@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from youden.errors import InputError
-from youden.stats.resampling import Floats
+from youden.stats.effective import Floats
 
 Scale = Literal["nominal", "ordinal"]
 

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.special import expit, stdtrit
 
+from youden.stats.effective import Floats
 from youden.stats.proportion import Share
-from youden.stats.resampling import Floats, Ints
+from youden.stats.resampling import Ints
 
 # Cases needed in which a is no longer than b, and as many the other way round. With fewer, equal length lies
 # outside the data.

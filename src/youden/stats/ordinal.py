@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from youden.errors import InputError
+from youden.stats.effective import Floats
 from youden.stats.intervals import clipped
 from youden.stats.proportion import Share
-from youden.stats.resampling import Floats, Resample
+from youden.stats.resampling import Resample
 
 Weighting = Literal["unweighted", "linear", "quadratic"]
 

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, stdtrit
 
+from youden.stats.effective import Floats
 from youden.stats.proportion import Share
-from youden.stats.resampling import Floats, Ints, draw_totals, totals_by
+from youden.stats.resampling import Ints, draw_totals, totals_by
 from youden.stats.strengths import bradley_terry, fit, has_peak, prior
 
 DRAWS = 1000

@@ -9,9 +9,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from youden.stats.effective import Floats
 from youden.stats.proportion import Share
 
-Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Case = TypeVar("Case", str, int)
 Statistic = Callable[[Floats], Floats]  # one value for each of a stack of totals

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 
 from youden.errors import InputError
-from youden.stats.resampling import Floats
+from youden.stats.effective import Floats
 
 _MAX_STEPS = 60
 

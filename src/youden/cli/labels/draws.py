@@ -39,8 +39,9 @@ def draw_command(name: str | None, as_json: bool, **options: Any) -> None:
     """
     from youden.jobs.draw import draw_labels
     from youden.project.project import Project
+    from youden.records.text import counted
     from youden.reports.document import Block, Paragraph, Table
-    from youden.reports.numbers import count, distance
+    from youden.reports.numbers import distance
     from youden.reports.terminal import print_document
 
     result = draw_labels(Project.open(), name, **options)
@@ -54,7 +55,7 @@ def draw_command(name: str | None, as_json: bool, **options: Any) -> None:
             f"{part.held_out:,}",
             f"{part.dev:,}",
             ", ".join(f"{number} {verdict}" for verdict, number in sorted(part.verdicts.items())),
-            "" if part.width is None else f"{distance(part.width)} at {count(part.labels, 'label')}",
+            "" if part.width is None else f"{distance(part.width)} at {counted(part.labels, 'label')}",
             "" if part.width is None else f"{part.labels_for_target or 'more cases first'}",
         ]
         for part in result.parts
@@ -75,8 +76,9 @@ def draw_command(name: str | None, as_json: bool, **options: Any) -> None:
     ]
     blocks: list[Block] = [
         Paragraph(
-            f"Draw {result.draw}: {count(result.items, 'item')} from run {result.run}, for "
-            f"{count(result.raters, 'rater')} each. That is {count(result.ratings_wanted, 'label')} to give.",
+            f"Draw {result.draw}: {counted(result.items, 'item')} from run {result.run}, for "
+            f"{counted(result.raters, 'rater')} each. "
+            f"That is {counted(result.ratings_wanted, 'label')} to give.",
             "strong",
         ),
         Table(
@@ -101,8 +103,9 @@ def status_command(as_json: bool) -> None:
     from youden.labels.queue import rubrics_of
     from youden.labels.status import status
     from youden.project.project import Project
+    from youden.records.text import counted
     from youden.reports.document import Block, Heading, Paragraph, Table
-    from youden.reports.numbers import count, rate
+    from youden.reports.numbers import rate
     from youden.reports.terminal import print_document
 
     project = Project.open()
@@ -118,8 +121,8 @@ def status_command(as_json: bool) -> None:
     headline = "Nothing is waiting."
     if result.waiting or result.disputes:
         headline = (
-            f"Waiting: {count(max(0, result.waiting - result.disputes), 'item')} for raters and "
-            f"{count(result.disputes, 'dispute')} for an adjudicator. `youden labels serve` has the links."
+            f"Waiting: {counted(max(0, result.waiting - result.disputes), 'item')} for raters and "
+            f"{counted(result.disputes, 'dispute')} for an adjudicator. `youden labels serve` has the links."
         )
     draws = [
         [
@@ -162,8 +165,8 @@ def confirm_command(criterion: str, by: str, dry_run: bool, as_json: bool) -> No
     """
     from youden.labels.book import LabelBook
     from youden.labels.decisions import confirm
-    from youden.labels.words import counted
     from youden.project.project import Project
+    from youden.records.text import counted
 
     project = Project.open()
     result = confirm(LabelBook.open(project), project.rubric(criterion), by, dry_run=dry_run)

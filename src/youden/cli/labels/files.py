@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from youden.cli.console import json_option, print_json, print_text
+from youden.cli.console import json_option, named_values, print_json, print_text
 
 _HOW = ("random", "by-verdict", "by-label", "known-failure", "unknown")
 
@@ -41,14 +41,11 @@ def import_command(file: str, columns: tuple[str, ...], as_json: bool, **options
     --drawn by-label     chosen for their labels, such as half good and half bad
     --drawn known-failure, unknown    hand-picked: kept out of corrected figures
     """
-    from youden.errors import InputError
     from youden.jobs.labelling import import_labels
-    from youden.labels.words import counted
     from youden.project.project import Project
+    from youden.records.text import counted
 
-    if wrong := [pair for pair in columns if not all(pair.partition("="))]:
-        raise InputError(f"--column {wrong[0]!r} is no mapping. Write it as in --column label=Grade.")
-    mapping = {ours.strip(): theirs for ours, _, theirs in (pair.partition("=") for pair in columns)}
+    mapping = named_values("--column", columns, "label=Grade")
     result = import_labels(Project.open(), file, columns=mapping, **options)
     if as_json:
         return print_json(result)
@@ -90,8 +87,8 @@ def sheet_command(file: Path, rater: str, disputes: bool, count: int | None, as_
     from youden.labels.links import checked_name
     from youden.labels.queue import Queue, rubrics_of
     from youden.labels.sheets import write_sheet
-    from youden.labels.words import counted
     from youden.project.project import Project
+    from youden.records.text import counted
 
     project = Project.open()
     queue = Queue(LabelBook.open(project), rubrics_of(project).values())

@@ -43,8 +43,8 @@ def serve_command(
     from youden.labels.desk import Desk
     from youden.labels.links import Link, Links, checked_name
     from youden.labels.queue import rubrics_of
-    from youden.labels.words import counted
     from youden.project.project import Project
+    from youden.records.text import counted
 
     if more and not raters:
         raise InputError(f"Put --rater before {more[0]!r}.")

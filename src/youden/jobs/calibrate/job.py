@@ -10,10 +10,11 @@ from youden.errors import Exit, StoppedError
 from youden.jobs.calibrate.findings import exposure, exposure_findings, label_findings, slice_findings
 from youden.jobs.host import Host
 from youden.jobs.labelled import Judged, judge_labelled
+from youden.jobs.notices import standing_notices
 from youden.jobs.standing.assessment import assess_scene
 from youden.jobs.standing.labels import Scene, fit_labels
 from youden.jobs.standing.record import agreement_table, measure
-from youden.jobs.standing.scenes import open_grader, present_scene, set_aside, standing_notices
+from youden.jobs.standing.scenes import open_grader, present_scene, set_aside
 from youden.jobs.standing.tuning import tuning_findings
 from youden.judges.ledger import Purse
 from youden.judges.quoting import total_calls, total_dollars

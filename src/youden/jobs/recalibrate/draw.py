@@ -9,7 +9,6 @@ from youden.errors import InputError
 from youden.jobs.labelling import draw_production
 from youden.jobs.sampling import production_outputs
 from youden.jobs.standing.labels import Scene
-from youden.jobs.standing.tuning import passing_levels
 from youden.judges.asks import Ask
 from youden.judges.grader import Grader
 from youden.labels.book import LabelBook
@@ -73,7 +72,7 @@ async def _batches(
     size = evaluation.settings.calibration.production_items
     batches = []
     for rubric in evaluation.rubrics if size else ():
-        judge, passing = evaluation.judges.get(rubric.name), passing_levels(rubric)
+        judge, passing = evaluation.judges.get(rubric.name), rubric.passing
         if judge is None or not passing or grader.identity(judge).exact:
             continue
         drawn = [entry.item for s in draw.samples if s.criterion == rubric.name for entry in s.entries]

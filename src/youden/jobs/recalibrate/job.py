@@ -10,18 +10,12 @@ from youden.errors import Exit, InputError
 from youden.jobs.drift.checks import checks_a_year, full_check
 from youden.jobs.host import Host
 from youden.jobs.labelled import judge_labelled
+from youden.jobs.notices import standing_notices
 from youden.jobs.recalibrate.draw import Drawn, draw_month
 from youden.jobs.recalibrate.labels import label_drift, months
 from youden.jobs.standing.assessment import Assessment, assess_scene
 from youden.jobs.standing.labels import Scene
-from youden.jobs.standing.scenes import (
-    last_systems,
-    open_grader,
-    present_scene,
-    scene_of,
-    set_aside,
-    standing_notices,
-)
+from youden.jobs.standing.scenes import last_systems, open_grader, present_scene, scene_of, set_aside
 from youden.judges.ledger import Purse
 from youden.labels.book import LabelBook
 from youden.project.calibrations import keep_recalibration, new_id, recalibrations
@@ -30,8 +24,7 @@ from youden.project.project import Evaluation, Project
 from youden.records import clock
 from youden.records.estimates import Finding
 from youden.records.notices import Notice
-from youden.records.recalibration import Month, Recalibration, Recheck
-from youden.records.standing import TrendPoint
+from youden.records.recalibration import Recalibration, Recheck
 from youden.reports.markdown import render_document
 from youden.reports.recalibration import conclusion, describe
 from youden.stats.drift.budget import LABELS_SHARE, MONTHLY_SHARE
@@ -52,36 +45,6 @@ async def recalibrate(project: Project, host: Host, name: str | None = None) -> 
     await host.publish(f"{evaluation.name}-recalibration", render_document(describe(record)))
     await host.tell(project, evaluation, notices)
     return record
-
-
-def trend_points(project: Project, evaluation_name: str) -> list[TrendPoint]:
-    """Oldest first."""
-    last: dict[tuple[str, str], Month] = {}
-    points = []
-    for record in recalibrations(project, evaluation_name):
-        for month in record.months:
-            before = last.get((month.system, month.criterion), month)
-            last[month.system, month.criterion] = month
-            versions = {
-                "judge": (before.judge_version, month.judge_version),
-                "rubric": (before.rubric_version, month.rubric_version),
-                "system": (before.system_version, month.system_version),
-            }
-            points.append(
-                TrendPoint(
-                    source="recalibration",
-                    id=record.id,
-                    at=record.at,
-                    system=month.pooled.system,
-                    criterion=month.criterion,
-                    raw=month.raw,
-                    corrected=month.own,
-                    kappa=month.pooled.kappa,
-                    false_pass_rate=month.pooled.false_pass_rate,
-                    changed=tuple(what for what, (old, new) in versions.items() if old != new),
-                )
-            )
-    return points
 
 
 async def _recalibrate(project: Project, evaluation: Evaluation, host: Host) -> Recalibration:

@@ -6,15 +6,14 @@ from datetime import datetime, timedelta
 from youden.jobs.drift.checks import describe, drift_of
 from youden.jobs.standing.labels import Scene, by_subject, fit_labels
 from youden.jobs.standing.record import agreement_on
-from youden.jobs.standing.tuning import passing_levels
 from youden.project.calibrations import Break, keep_break
 from youden.records import clock
 from youden.records.estimates import Finding
 from youden.records.judging import JudgeIdentity
 from youden.records.recalibration import Drift, Month, Recalibration
-from youden.records.references import Reference
+from youden.records.references import SAMPLED, Reference
 from youden.rubrics.rubric import Rubric
-from youden.stats.acceptance.sample import SAMPLED, collapsed, counts, rows_of
+from youden.stats.acceptance.sample import collapsed, counts, rows_of
 from youden.stats.drift.budget import Move
 from youden.stats.drift.labels import WINDOW_MONTHS, Cell, cells_of, moves
 from youden.stats.drift.month import month_rates
@@ -85,7 +84,7 @@ def months(
         for name, labels in by_subject(list(filter(counts, references[rubric.name]))).items():
             system, fresh = labels[0].system, _split(scene, labels, earlier, 1)[1]
             raw = own = carried = None
-            if (sampled := [r for r in fresh if r.drawn in SAMPLED]) and (passing := passing_levels(rubric)):
+            if (sampled := [r for r in fresh if r.drawn in SAMPLED]) and (passing := rubric.passing):
                 newest = max(sampled, key=lambda reference: reference.labelled_at).population
                 raw, own, carried = month_rates(
                     collapsed(

@@ -8,6 +8,7 @@ from itertools import islice
 from youden.labels.book import LabelBook
 from youden.project.project import Project
 from youden.project.runs import Run
+from youden.records.items import NO_SLICE
 from youden.records.references import Reference
 from youden.rubrics.rubric import Rubric
 from youden.stats.acceptance.sample import pooled_weights
@@ -15,7 +16,6 @@ from youden.stats.drift.mix import Case, Shift, real_shift, shifts
 
 # A run's outputs are stored in random order, and this many outweigh any set of labels.
 MAX_OUTPUTS = 10_000
-NO_VALUE = "(none)"
 
 
 class RunMix:
@@ -50,7 +50,7 @@ class RunMix:
         columns, lengths = self._run.settings.slices, self._input_lengths(rubric)
         labelled = {
             (reference.population, reference.case_id): Case(
-                tuple(reference.slices.get(column, "").strip() or NO_VALUE for column in columns),
+                tuple(reference.slices.get(column, "").strip() or NO_SLICE for column in columns),
                 lengths[reference.item],
                 weight,
                 reference.label if reference.drawn == "by-label" else None,
@@ -64,7 +64,7 @@ class RunMix:
             shift
             for shift in found
             if shift.column is None
-            or any(case.slices[shift.column] != NO_VALUE for case in labelled.values())
+            or any(case.slices[shift.column] != NO_SLICE for case in labelled.values())
         ]
 
     def _describe(self, shift: Shift) -> str:
@@ -92,6 +92,6 @@ class RunMix:
     def _cases(self) -> dict[str, dict[str, Case]]:
         cases: dict[str, dict[str, Case]] = defaultdict(dict)
         for output in islice(self._run.outputs(), MAX_OUTPUTS):
-            values = tuple(output.column(column).strip() or NO_VALUE for column in self._run.settings.slices)
+            values = tuple(output.slice(column) for column in self._run.settings.slices)
             cases[output.system][output.case_id] = Case(values, len(output.input))
         return cases

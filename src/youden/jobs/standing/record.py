@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from youden.jobs.standing.labels import Scene, by_subject, labelled_versions
-from youden.jobs.standing.tuning import passing_levels
 from youden.project.calibrations import new_calibration_id
 from youden.project.runs import runs
 from youden.records import clock
@@ -14,6 +13,7 @@ from youden.records.calibration import Calibration, Covered, Decision
 from youden.records.estimates import Estimate
 from youden.records.figures import Agreement
 from youden.records.hashing import digest
+from youden.records.items import NO_SLICE
 from youden.records.judging import JudgeIdentity
 from youden.records.references import Reference
 from youden.rubrics.rubric import Rubric
@@ -85,7 +85,7 @@ def agreement_table(scene: Scene, rubric: Rubric, references: Sequence[Reference
     for column in scene.settings.slices:
         slices: dict[str, list[Reference]] = {}
         for reference in references:
-            slices.setdefault(reference.slices.get(column, "(none)"), []).append(reference)
+            slices.setdefault(reference.slices.get(column, NO_SLICE), []).append(reference)
         for value, own in sorted(slices.items()):
             table.append(replace(agreement_on(scene, rubric, own), slice=value, slice_by=column))
     return table
@@ -97,7 +97,7 @@ def agreement_on(
     options, name = scene.settings.statistics, rubric.name
     rated = [reference for reference in references if len(reference.ratings) > 1]
     if rubric.kind != "pointwise":
-        level = next(iter(passing_levels(rubric)), None)
+        level = next(iter(rubric.passing), None)
         criterion = Criterion(
             name=name, kind=rubric.kind, classes=rubric.classes, grades=(), pass_level=level
         )
@@ -145,7 +145,7 @@ def _pass_rate(scene: Scene, rubric: Rubric, references: Sequence[Reference]) ->
 
 
 def _decide(scene: Scene, rubric: Rubric, references: Sequence[Reference], agreement: Agreement) -> Decision:
-    rows, passing = rows_of(references), passing_levels(rubric)
+    rows, passing = rows_of(references), rubric.passing
     scale: Scale = "pairs" if rubric.kind == "pairwise" else "binary" if passing else "levels"
     limits, allowed = rubric.settings.acceptance, scene.settings.statistics.max_ungraded
     agreement = agreement if references else Agreement(system=None, criterion=rubric.name)

@@ -12,9 +12,7 @@ from youden.labels.book import LabelBook
 from youden.project.project import Evaluation, Project
 from youden.project.runs import runs
 from youden.records import clock
-from youden.records.notices import Notice
 from youden.records.report import SystemSummary
-from youden.records.standing import Standing
 from youden.rubrics.rubric import Rubric
 
 
@@ -52,20 +50,3 @@ def last_systems(project: Project, evaluation: Evaluation) -> list[SystemSummary
 def set_aside(scene: Scene, rubrics: Iterable[Rubric]) -> dict[str, int]:
     book = LabelBook.open(scene.project)
     return {rubric.name: book.references(rubric, scene.systems).set_aside for rubric in rubrics}
-
-
-def standing_notices(project: Project, evaluation: Evaluation, standings: Sequence[Standing]) -> list[Notice]:
-    """Only a run sees the input mix, so only a run can tell that an expiry is over."""
-    expired = " ".join(f"{standing.criterion}: {why}" for standing in standings for why in standing.expired)
-    waiting = LabelBook.open(project).waiting(evaluation.rubrics)
-    text = (
-        f"{waiting} items are waiting for experts: `youden labels status`."
-        if waiting
-        else "Nothing is waiting."
-    )
-    notices = [Notice(topic="labels-waiting", evaluation=evaluation.name, active=waiting > 0, message=text)]
-    if expired:
-        notices.append(
-            Notice(topic="calibration-expired", evaluation=evaluation.name, active=True, message=expired)
-        )
-    return notices

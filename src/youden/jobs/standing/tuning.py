@@ -4,23 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from youden.jobs.standing.labels import Scene, by_subject, version_name
 from youden.records.estimates import Finding
-from youden.records.references import Reference
+from youden.records.references import SAMPLED, Reference
 from youden.rubrics.rubric import Rubric
-from youden.stats.acceptance.sample import SAMPLED, Row, collapsed, counts, rows_of
+from youden.stats.acceptance.sample import Row, collapsed, counts, rows_of
 from youden.stats.acceptance.tuning import hollow_gain
-
-
-def passing_levels(rubric: Rubric) -> tuple[str, ...]:
-    """Empty for a criterion that has no notion of a pass."""
-    if rubric.kind == "pointwise":
-        return ("pass",)
-    level = rubric.settings.pass_level
-    return () if level is None else rubric.classes[rubric.classes.index(str(level)) :]
 
 
 def tuning_findings(scene: Scene, rubric: Rubric, references: Sequence[Reference]) -> Iterator[Finding]:
     """Each system against its own last version, or else against the baseline."""
-    if not (passing := passing_levels(rubric)):
+    if not (passing := rubric.passing):
         return
     sampled = by_subject([r for r in references if counts(r) and r.drawn in SAMPLED])
     versions, baseline = scene.versions, scene.systems[0].name

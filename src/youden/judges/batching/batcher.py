@@ -14,7 +14,7 @@ from youden.judges.answers import Answers
 from youden.judges.asks import Ask
 from youden.judges.batching.journal import Journal, Part, Submission, custom_id
 from youden.judges.calling.backlog import over_limit
-from youden.judges.calling.messages import AttemptError, Reply, Trouble, failed
+from youden.judges.calling.messages import PASSING, REFUSALS, AttemptError, Reply, Trouble, failed
 from youden.judges.calling.pace import backoff
 from youden.judges.calling.target import Target
 from youden.judges.ledger import Ledger
@@ -119,8 +119,7 @@ class Batcher:
                 await self._courier.send(lines, [Part(*part) for part in parts.items()])
             except AttemptError as error:
                 self._failed_sends += 1
-                passing = error.trouble in (Trouble.TRANSIENT, Trouble.THROTTLED, Trouble.UNREACHABLE)
-                if not passing or self._failed_sends > self._target.endpoint.retries:
+                if error.trouble not in PASSING or self._failed_sends > self._target.endpoint.retries:
                     raise
                 await asyncio.sleep(backoff(self._failed_sends, error.wait))
                 return
@@ -197,7 +196,7 @@ class Batcher:
         if result.trouble is Trouble.BILLING:
             self._ledger.stop(self._target.billing_stop(str(result)))
             return None
-        if result.trouble in (Trouble.SETUP, Trouble.ITEM, Trouble.REJECTED):
+        if result.trouble in REFUSALS:
             return failed("rejected", str(result))
         self._failures[key] += 1
         return failed("error", str(result)) if self._failures[key] > self._target.endpoint.retries else None
@@ -215,7 +214,7 @@ class Batcher:
                     f"{target.where}: {target.address} has no batch API ({error}). "
                     "Run without --batch, and without `batch` in youden.toml."
                 ) from None
-            elif error.trouble in (Trouble.SETUP, Trouble.ITEM, Trouble.REJECTED):
+            elif error.trouble in REFUSALS:
                 raise target.setup_error(str(error), error.status) from None
             else:
                 self._ledger.stop(target.outage_stop(str(error)))

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from youden.errors import InputError
 from youden.judges.batching.journal import Journal, Part, Submission, custom_id
-from youden.judges.calling.messages import AttemptError, Reply, Trouble
+from youden.judges.calling.messages import PASSING, AttemptError, Reply, Trouble
 from youden.judges.calling.pace import backoff
 from youden.judges.calling.target import Target
 from youden.judges.providers.batches import Progress, batch_api
@@ -23,7 +23,6 @@ T = TypeVar("T")
 
 FIRST_POLL = 0.2
 LONGEST_POLL = 60.0
-PASSING = (Trouble.TRANSIENT, Trouble.THROTTLED, Trouble.UNREACHABLE)
 _RESULTS_KEPT = timedelta(days=29)
 
 

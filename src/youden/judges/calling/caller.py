@@ -9,7 +9,16 @@ from msgspec.structs import replace
 
 from youden.judges.calling import health, pace
 from youden.judges.calling.backlog import Backlog, Job, Meter, T
-from youden.judges.calling.messages import NOT_ASKED, AttemptError, Reply, Request, Trouble, Usage, failed
+from youden.judges.calling.messages import (
+    NOT_ASKED,
+    REFUSALS,
+    AttemptError,
+    Reply,
+    Request,
+    Trouble,
+    Usage,
+    failed,
+)
 from youden.judges.calling.target import Target
 from youden.judges.providers.connection import Connection
 from youden.judges.providers.wires import wire_for
@@ -106,7 +115,7 @@ class Caller(Backlog[T]):
             self._finish(job, failed(NOT_ASKED))
         elif trouble is Trouble.SETUP and error.status not in (400, 422):
             raise self._target.setup_error(str(error), error.status)
-        elif trouble in (Trouble.SETUP, Trouble.ITEM, Trouble.REJECTED):
+        elif trouble in REFUSALS:
             if self._health.turned_down(trouble, now):
                 raise self._target.setup_error(str(error), error.status)
             self._finish(job, failed("rejected", str(error)))

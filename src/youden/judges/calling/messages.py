@@ -68,6 +68,10 @@ class Trouble(Enum):
     REJECTED = auto()  # the item or the set-up: only other items can tell
 
 
+PASSING = (Trouble.TRANSIENT, Trouble.THROTTLED, Trouble.UNREACHABLE)  # worth another try
+REFUSALS = (Trouble.SETUP, Trouble.ITEM, Trouble.REJECTED)
+
+
 class AttemptError(Exception):
     """One attempt gave no reply."""
 

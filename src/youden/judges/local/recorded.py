@@ -9,11 +9,11 @@ from youden.project.project import Judge, Project
 from youden.project.tables.paths import find_files
 from youden.project.tables.verdicts import read_verdicts
 from youden.records.hashing import digest
+from youden.records.items import turned
 from youden.rubrics.rubric import Rubric
 from youden.settings.judge import RecordedSettings
 
 Key = tuple[str, str, str, str | None, str | None]  # case, run, system, system b, order
-_OTHER_WAY: dict[str | None, str] = {"a": "b", "b": "a", "ab": "ba", "ba": "ab"}
 
 
 class Recorded(CachedJudge):
@@ -63,9 +63,9 @@ class Recorded(CachedJudge):
                 name=name,
             )
             for g, cells in zip(table.grades, table.columns, strict=True):
-                for turned in (False, True) if g.system_b else (False,):
-                    verdict, order = (_OTHER_WAY.get(x, x) if turned else x for x in (g.verdict, g.order))
-                    first, second = (g.system_b or "", g.system) if turned else (g.system, g.system_b)
+                for turn in (False, True) if g.system_b else (False,):
+                    verdict, order = (turned(x) if turn else x for x in (g.verdict, g.order))
+                    first, second = (g.system_b or "", g.system) if turn else (g.system, g.system_b)
                     answer = Answer(
                         verdict,
                         evidence=cells.get("evidence", ""),

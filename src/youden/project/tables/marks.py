@@ -11,9 +11,9 @@ from youden.errors import InputError
 from youden.project.tables.cells import fold, listed, quoted, spellings, tidy, unpointed
 from youden.project.tables.rows import Row, add
 from youden.project.tables.words import PAIRWISE, Scale, scale_for
+from youden.records.items import turned
 
 KEYS = ("case_id", "run", "system", "system_a", "system_b", "criterion")
-_OPPOSITE = {"a": "b", "b": "a"}
 _NO_COLUMNS: dict[str, str] = {}
 
 
@@ -39,7 +39,7 @@ class Mark(Struct, gc=False):
                 f"{self.row.place} names {has}, but {self.criterion!r} is {scale.kind}. Give it {fix}."
             )
         if value := scale.read(self.word):
-            return _OPPOSITE.get(value, value) if self.turned else value
+            return turned(value) if self.turned else value
         if self.system_b and (
             side := {fold(self.system): "a", fold(self.system_b): "b"}.get(fold(self.word))
         ):

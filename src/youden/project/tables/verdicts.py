@@ -13,7 +13,7 @@ from youden.project.tables.read import Source, name_of, read_table
 from youden.project.tables.rows import Row
 from youden.project.tables.words import BINARY, GAPS, Scale
 from youden.records.estimates import Finding
-from youden.records.items import Order
+from youden.records.items import Order, turned
 from youden.records.verdicts import Grade
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 _COLUMNS = frozenset({*KEYS, "verdict", "judge", "order", "consistent", "flipped"})
 _ORDERS: dict[str, Order] = {"ab": "ab", "ba": "ba", "both": "both", "": "both"}
-_TURNED: dict[Order | None, Order] = {"ab": "ba", "ba": "ab", "both": "both"}
 
 
 class VerdictTable(Struct, frozen=True, kw_only=True):
@@ -148,7 +147,7 @@ def _order(mark: Mark) -> Order:
     word = mark.row.name("order")
     if (order := _ORDERS.get(fold(word))) is None:
         raise InputError(f"{mark.row.place}: the order {quoted(word)} is unknown. Write ab, ba or both.")
-    return _TURNED[order] if mark.turned else order
+    return turned(order) if mark.turned else order
 
 
 def _flipped(mark: Mark) -> bool | None:
@@ -165,7 +164,7 @@ def _flipped(mark: Mark) -> bool | None:
 def _item(grade: Grade) -> tuple[object, ...]:
     """The same for a pair whichever of its systems is called a."""
     if grade.system_b is not None and grade.system_b < grade.system:
-        return grade.criterion, grade.case_id, grade.run, grade.system_b, grade.system, _TURNED[grade.order]
+        return grade.criterion, grade.case_id, grade.run, grade.system_b, grade.system, turned(grade.order)
     return grade.criterion, grade.case_id, grade.run, grade.system, grade.system_b, grade.order
 
 

@@ -8,8 +8,8 @@ from msgspec import Struct
 from youden.project.runs import Run
 from youden.records.items import Output
 from youden.records.references import Reference
+from youden.records.text import counted
 from youden.records.verdicts import Verdict
-from youden.reports import numbers
 from youden.reports.document import listed, short
 from youden.reports.items.excerpts import Excerpt, excerpt
 from youden.reports.items.picking import Kind, Pick, pick
@@ -59,7 +59,7 @@ class Listing(Struct, frozen=True):
         """What is listed, and what is not."""
         counts = Counter(entry.kind for entry in shown)
         parts = [
-            (f"{counts[kind]:,} of " if counts[kind] < total else "") + numbers.count(total, *names)
+            (f"{counts[kind]:,} of " if counts[kind] < total else "") + counted(total, *names)
             for kind, names in KINDS.items()
             if (total := self.found[kind])
         ]

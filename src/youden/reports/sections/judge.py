@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from youden.records.figures import Agreement
 from youden.records.probes import Probe
 from youden.records.standing import Standing
+from youden.records.text import counted
 from youden.reports import numbers
 from youden.reports.document import Block, Table, sentence, short
 from youden.reports.sections.sheet import Sheet, place, tally
@@ -85,7 +86,7 @@ def standings(sheet: Sheet, rows: Sequence[Standing]) -> list[Block]:
             "Judge": short(row.judge or ""),
             "Standing": status(row),
             "Calibration": short(row.calibration or ""),
-            "Age": "" if row.age_days is None else numbers.count(row.age_days, "day"),
+            "Age": "" if row.age_days is None else counted(row.age_days, "day"),
             "Why": short(
                 " ".join(
                     map(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from youden.records.judging import JudgeIdentity
 from youden.records.report import CriterionSummary, Report
+from youden.records.text import counted
 from youden.reports import numbers
 from youden.reports.document import Block, listed, short
 from youden.reports.sections.sheet import Sheet, tally
@@ -13,14 +14,14 @@ _HASH = 12
 
 def spending(report: Report) -> str:
     calls, cost = report.calls, report.cost
-    text = f"{numbers.count(calls.made, 'judge call')} made, {calls.cached:,} answered from the cache"
+    text = f"{counted(calls.made, 'judge call')} made, {calls.cached:,} answered from the cache"
     if cost and (cost.input_tokens or cost.output_tokens):
         text += f"; {cost.input_tokens:,} tokens in"
         if cost.cached_input_tokens:
             text += f" ({cost.cached_input_tokens:,} from the provider's prompt cache)"
         text += f" and {cost.output_tokens:,} out, {_price(cost.dollars)}"
     if cost and cost.saved_tokens:
-        text += f". The cache saved {numbers.count(cost.saved_tokens, 'token')}, {_price(cost.saved_dollars)}"
+        text += f". The cache saved {counted(cost.saved_tokens, 'token')}, {_price(cost.saved_dollars)}"
     return f"{text}."
 
 

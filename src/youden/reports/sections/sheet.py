@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from youden.records.estimates import Estimate
+from youden.records.text import counted
 from youden.reports import numbers
 from youden.reports.document import Block, Table, sentence, short
 from youden.reports.reading import Sliced
@@ -38,7 +39,7 @@ class Sheet:
         shown = [row for _, row in zip(range(self._limit), remaining, strict=False)]
         notes = [f"{mark} {sentence(short(note, _NOTE_LENGTH))}" for note, mark in self._marks.items()]
         if left := sum(1 for _ in remaining):
-            notes.append(f"Not shown: {numbers.count(left, 'more row')}. report.json has them all.")
+            notes.append(f"Not shown: {counted(left, 'more row')}. report.json has them all.")
         self._marks = {}
         columns = [name for name in (shown[0] if shown else ()) if any(row[name] for row in shown)]
         return [Table(columns, [[row[name] for name in columns] for row in shown], notes)] if shown else []

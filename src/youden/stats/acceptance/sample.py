@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from youden.records.references import Reference
+from youden.records.references import SAMPLED, Reference
 from youden.stats.analysis.comparisons import merge_orders
 from youden.stats.effective import kish
-
-SAMPLED = ("random", "by-verdict")
 
 
 class Row(NamedTuple):

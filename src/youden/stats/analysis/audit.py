@@ -19,7 +19,7 @@ from youden.stats.proportion import Share, share, z_score
 FALSE_ALARMS = 0.05  # for each kind of finding on one criterion, however many comparisons it takes
 USEFUL_J = 0.5
 FAIR_LABELS = 20
-_IMPROVE = "Look at its mistakes with `youden calibrate --dev`, or try another judge."
+IMPROVE = "Look at its mistakes with `youden calibrate --dev`, or try another judge."
 
 
 def strength(criterion: str, rows: Sequence[Agreement]) -> Iterator[Finding]:
@@ -31,13 +31,13 @@ def strength(criterion: str, rows: Sequence[Agreement]) -> Iterator[Finding]:
         yield Finding(
             "no-better-than-chance",
             f"On `{criterion}`, the labels show a judge that is no better than chance at telling good "
-            f"outputs from bad ones: {_youdens(chance)}. Do not rely on its raw rates. {_IMPROVE}",
+            f"outputs from bad ones: {_youdens(chance)}. Do not rely on its raw rates. {IMPROVE}",
         )
     if weak and all(row.system is not None for row in chance):
         yield Finding(
             "weak-judge",
             f"On `{criterion}`, the judge is weak: {_youdens(weak)}, where 0 is guessing, 1 is perfect and "
-            f"{USEFUL_J} is the least that is useful. Its verdicts add little to the labels. {_IMPROVE}",
+            f"{USEFUL_J} is the least that is useful. Its verdicts add little to the labels. {IMPROVE}",
         )
 
 
@@ -138,7 +138,7 @@ def weak_slices(
             yield Finding(
                 "weak-slice",
                 f"On `{criterion}`, the judge is clearly worse where {column} is {value}: it "
-                f"{' and '.join(faults)}. Trust only corrected figures there. {_IMPROVE}",
+                f"{' and '.join(faults)}. Trust only corrected figures there. {IMPROVE}",
             )
 
 

@@ -17,11 +17,7 @@ def ungraded(rates: Sequence[Rate], limit: float) -> Iterator[Finding]:
             f"On `{rate.criterion}`, {rate.ungraded:,} of {rate.system}'s {total:,} outputs are ungraded. "
             f"With them, its raw rate could be from {rate.worst_case:.1%} to {rate.best_case:.1%}."
         )
-        if is_over(rate, limit):
-            fix = f"That is more than the {limit:.0%} allowed (`max_ungraded`): fix the cause and run again."
-            yield Finding("too-many-ungraded", f"{message} {fix}")
-        else:
-            yield Finding("ungraded", f"{message} Running again asks the judge again.", "note")
+        yield about_ungraded(message, rate.ungraded, total, limit)
 
 
 def is_over(rate: Rate, limit: float) -> bool:
@@ -83,3 +79,11 @@ def about_difference(row: Difference) -> Iterator[Finding]:
 
 def _sign(estimate: Estimate) -> int:
     return (estimate.low > 0) - (estimate.high < 0)
+
+
+def about_ungraded(opening: str, missing: int, total: int, limit: float) -> Finding:
+    """`opening` says what is ungraded, and what that could do."""
+    if missing / total > limit:
+        fix = f"That is more than the {limit:.0%} allowed (`max_ungraded`): fix the cause and run again."
+        return Finding("too-many-ungraded", f"{opening} {fix}")
+    return Finding("ungraded", f"{opening} Running again asks the judge again.", "note")

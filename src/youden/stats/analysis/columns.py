@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from youden.records.items import NO_SLICE
 from youden.records.references import Reference
 from youden.records.verdicts import Grade
 from youden.stats.analysis.study import Criterion, Study, Unit
@@ -18,7 +19,6 @@ Codes = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 PASS, FAIL, UNGRADED = 1, 0, -1
-NO_SLICE = "(none)"
 _CODES: Mapping[str | None, int] = {"pass": PASS, "fail": FAIL, None: UNGRADED}
 _QUOTES: Mapping[bool | None, int] = {True: 1, False: 0, None: -1}
 _NO_UNIT = Unit()

@@ -6,14 +6,11 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from youden.records.items import Order
+from youden.records.items import turned
 from youden.records.references import Reference
 from youden.records.verdicts import Grade
 
 Pair = tuple[str, str]
-
-_MIRROR = {"a": "b", "b": "a"}
-_OTHER_ORDER: dict[Order | None, Order] = {"ab": "ba", "ba": "ab"}
 
 
 class Comparison(Struct, frozen=True, gc=False):
@@ -37,7 +34,7 @@ def merge_orders(grades: Sequence[Grade]) -> Comparison:
     picks = [
         grade.order[0] == grade.verdict
         for grade in grades
-        if grade.order in ("ab", "ba") and grade.verdict in _MIRROR
+        if grade.order in ("ab", "ba") and grade.verdict in ("a", "b")
     ]
     shown_twice = "ab" in orders and "ba" in orders
     one_order = not shown_twice and "both" not in orders
@@ -77,8 +74,8 @@ def references_by_pair(
             continue
         if rank[a] > rank[b]:
             a, b = b, a
-            ratings = {rater: _MIRROR.get(label, label) for rater, label in reference.ratings.items()}
-            label = _mirrored(reference.label)
+            ratings = {rater: turned(label) for rater, label in reference.ratings.items()}
+            label = turned(reference.label)
             reference = replace(reference, system=a, system_b=b, label=label, ratings=ratings)
         if any(grade.system == b for grade in reference.grades):
             grades = tuple(_turned(grade) if grade.system == b else grade for grade in reference.grades)
@@ -87,16 +84,12 @@ def references_by_pair(
     return dict(found)
 
 
-def _mirrored(verdict: str | None) -> str | None:
-    return None if verdict is None else _MIRROR.get(verdict, verdict)
-
-
 def _turned(grade: Grade) -> Grade:
     return replace(
         grade,
         system=grade.system_b,
         system_b=grade.system,
-        verdict=_mirrored(grade.verdict),
-        order=_OTHER_ORDER.get(grade.order, grade.order),
-        votes=tuple(map(_mirrored, grade.votes)),
+        verdict=turned(grade.verdict),
+        order=turned(grade.order),
+        votes=tuple(map(turned, grade.votes)),
     )

@@ -8,9 +8,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from youden.stats.effective import Floats
 
 # Of the yearly budget. Fresh labels are scarce, so their test needs the most to find anything.
 LABELS_SHARE, MONTHLY_SHARE, NIGHTLY_SHARE = 0.5, 0.35, 0.15

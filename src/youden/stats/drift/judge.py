@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from youden.stats.drift.budget import Floats, Group, Move, Place, groups, tails
+from youden.stats.drift.budget import Group, Move, Place, groups, tails
+from youden.stats.effective import Floats
 
 # How often a group has been asked at each look, and the one-sided p-value that earns it a further look.
 LOOKS = (1, 3, 7)

@@ -13,7 +13,8 @@ from scipy.special import gammaln
 
 from youden.stats.acceptance.sample import Row
 from youden.stats.confusion import Passed, confusion
-from youden.stats.drift.budget import Floats, Move, Place, groups, tails
+from youden.stats.drift.budget import Move, Place, groups, tails
+from youden.stats.effective import Floats
 
 # A month holds few failures, so a small change shows only over several.
 WINDOW_MONTHS = (1, 3, 6)

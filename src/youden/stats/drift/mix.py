@@ -6,10 +6,9 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import chdtrc, kolmogorov
 
-Floats = NDArray[np.float64]
+from youden.stats.effective import Floats
 
 # The same labels are compared night after night, so chance must hardly ever be the cause.
 LEVEL = 0.001

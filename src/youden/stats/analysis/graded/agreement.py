@@ -27,13 +27,13 @@ from youden.stats.analysis.graded.marks import (
     weights_of,
 )
 from youden.stats.analysis.study import Criterion
-from youden.stats.effective import tally
+from youden.stats.effective import Floats, tally
 from youden.stats.intervals import clipped, complement, hull
 from youden.stats.methods import Method
 from youden.stats.ordinal import Weighting, kappa_of
 from youden.stats.proportion import Share, share
 from youden.stats.ranking import WORTH
-from youden.stats.resampling import Floats, Resample, Statistic, bundles, summed
+from youden.stats.resampling import Resample, Statistic, bundles, summed
 
 EXPERTS = Method("experts' labels, two by two", "The items that several experts labelled are typical.")
 AS_LABELLED = "The classes are mixed as in the labelled set, which was chosen by label."

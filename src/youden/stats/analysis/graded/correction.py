@@ -22,13 +22,13 @@ from youden.stats.analysis.graded.marks import (
 )
 from youden.stats.analysis.study import Criterion
 from youden.stats.differences import mean_gain
-from youden.stats.effective import kish, tally
+from youden.stats.effective import Floats, kish, tally
 from youden.stats.intervals import clipped, hull, with_unknown
 from youden.stats.methods import Method
 from youden.stats.ordinal import carried_means
 from youden.stats.proportion import Share, share
 from youden.stats.ranking import WORTH
-from youden.stats.resampling import Floats, Ints, bundles, summed
+from youden.stats.resampling import Ints, bundles, summed
 from youden.stats.signed import signed_mean, signed_stratum, win_rate
 from youden.stats.stratified import Stratum, post_stratified
 

@@ -6,22 +6,12 @@ import numpy as np
 
 from youden.records.estimates import Finding
 from youden.records.figures import Agreement
-from youden.stats.analysis.audit import FAIR_LABELS, FALSE_ALARMS, USEFUL_J
-from youden.stats.analysis.columns import NO_SLICE
+from youden.records.items import NO_SLICE
+from youden.stats.analysis.audit import FAIR_LABELS, FALSE_ALARMS, IMPROVE, USEFUL_J
 from youden.stats.analysis.graded.marks import Mark, by_slice, evidence, graded, weights_of
 from youden.stats.effective import tally
 from youden.stats.intervals import subtract
 from youden.stats.proportion import Share, share
-
-_IMPROVE = "Look at its mistakes with `youden calibrate --dev`, or try another judge."
-
-
-def ungraded(opening: str, missing: int, total: int, limit: float) -> Finding:
-    """`opening` says what is ungraded, and what that could do."""
-    if missing / total > limit:
-        fix = f"That is more than the {limit:.0%} allowed (`max_ungraded`): fix the cause and run again."
-        return Finding("too-many-ungraded", f"{opening} {fix}")
-    return Finding("ungraded", f"{opening} Running again asks the judge again.", "note")
 
 
 def disputes(criterion: str, count: int) -> Iterator[Finding]:
@@ -41,10 +31,10 @@ def strength(row: Agreement, pairwise: bool) -> Iterator[Finding]:
     facts = f"{name} is {figure.value:.2f} ({figure.low:.2f} to {figure.high:.2f}) on {row.labels:,} labels"
     if figure.low <= 0 and (figure.value <= 0 or row.labels >= FAIR_LABELS):
         opening = f"On `{row.criterion}`, the labels show a judge that is no better than chance: {facts}."
-        yield Finding("no-better-than-chance", f"{opening} Do not rely on its raw figures. {_IMPROVE}")
+        yield Finding("no-better-than-chance", f"{opening} Do not rely on its raw figures. {IMPROVE}")
     else:
         opening = f"On `{row.criterion}`, the judge is weak: {facts}, where 0 is guessing and 1 is perfect."
-        yield Finding("weak-judge", f"{opening} {_IMPROVE}")
+        yield Finding("weak-judge", f"{opening} {IMPROVE}")
 
 
 def weak_slices(
@@ -77,5 +67,5 @@ def _weak_slice(criterion: str, column: str, value: str, here: Share, elsewhere:
         "weak-slice",
         f"On `{criterion}`, the judge is clearly worse where {column} is {value}: it differs from the "
         f"experts on {here.value:.0%} of items ({elsewhere.value:.0%} elsewhere). Trust only corrected "
-        f"figures there. {_IMPROVE}",
+        f"figures there. {IMPROVE}",
     )

@@ -7,13 +7,14 @@ from typing import Protocol, TypeVar
 import numpy as np
 from msgspec import Struct
 
+from youden.records.items import NO_SLICE
 from youden.records.references import Reference
-from youden.stats.analysis.columns import NO_SLICE, Use, use_of
+from youden.stats.analysis.columns import Use, use_of
 from youden.stats.analysis.comparisons import merge_orders
 from youden.stats.analysis.correction import DRAW, MEASURES_ERRORS
 from youden.stats.analysis.study import Criterion, Study
-from youden.stats.effective import pooled
-from youden.stats.resampling import Floats, Ints
+from youden.stats.effective import Floats, pooled
+from youden.stats.resampling import Ints
 
 PAIR_RANKS = ("b", "tie", "a")
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from youden.records.estimates import Finding
 from youden.records.figures import Agreement, Figures, LevelShare
 from youden.stats import methods
+from youden.stats.analysis.cautions import about_ungraded
 from youden.stats.analysis.columns import grades_of
 from youden.stats.analysis.graded import findings as graded_findings
 from youden.stats.analysis.graded.agreement import measure
@@ -128,7 +129,7 @@ def _findings(
                 f"With them, any level's raw share could move by up to {100 * row.ungraded / total:.1f} "
                 "points."
             )
-            yield graded_findings.ungraded(opening, row.ungraded, total, study.options.max_ungraded)
+            yield about_ungraded(opening, row.ungraded, total, study.options.max_ungraded)
     for pooled in figures.agreement[-1:]:
         yield from graded_findings.strength(pooled, pairwise=False)
     yield from graded_findings.disputes(criterion.name, open_disputes(marks))

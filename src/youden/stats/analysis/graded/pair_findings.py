@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from youden.records.estimates import Estimate, Finding
 from youden.records.pairs import WinRate
-from youden.stats.analysis.cautions import MISQUOTES
+from youden.stats.analysis.cautions import MISQUOTES, about_ungraded
 from youden.stats.analysis.comparisons import Comparison, Pair
 from youden.stats.analysis.graded import findings as graded_findings
 from youden.stats.analysis.study import Study
@@ -37,7 +37,7 @@ def findings(
                 f"{row.system_b} are ungraded. With them, {row.system_a}'s raw win rate could be from "
                 f"{row.worst_case:.1%} to {row.best_case:.1%}."
             )
-            yield graded_findings.ungraded(opening, row.ungraded, _total(row), study.options.max_ungraded)
+            yield about_ungraded(opening, row.ungraded, _total(row), study.options.max_ungraded)
         yield from _changed_winner(row)
     yield from _position(criterion, comparisons, study.options.confidence)
     yield from graded_findings.disputes(criterion, sum(row.disputes for row in rows))
