@@ -1,4 +1,6 @@
 import os
+import random
+from types import SimpleNamespace
 
 import pytest
 
@@ -19,6 +21,15 @@ for name in list(os.environ):
 def _own_prefect_home(tmp_path_factory, monkeypatch):
     if "PREFECT_HOME" not in os.environ:
         monkeypatch.setenv("PREFECT_HOME", str(tmp_path_factory.getbasetemp() / "prefect"))
+
+
+@pytest.fixture(autouse=True)
+def _seeded_draws(monkeypatch):
+    """A statistical test raises its share of false alarms, which must not depend on the day."""
+    seeded = random.Random(int(os.environ.get("YOUDEN_TEST_SEED", "0")))
+    chance = SimpleNamespace(randbits=seeded.getrandbits, token_hex=lambda size: seeded.randbytes(size).hex())
+    for module in ("youden.judges.asks", "youden.labels.drawing", "youden.labels.draws"):
+        monkeypatch.setattr(f"{module}.secrets", chance)
 
 
 @pytest.fixture

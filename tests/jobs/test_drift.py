@@ -33,8 +33,8 @@ def test_a_silent_loss_of_specificity_in_month_seven_is_found_and_told_that_mont
     assert told == [0] * 6 + [1] * 6
     assert {month["drawn"] for month in months} == {50}
     assert months[6]["drifts"][0]["label"] == "fail"
-    rates = [month["months"][0]["pooled"]["false_pass_rate"]["value"] for month in months]
-    assert rates[5] < 0.12 < 0.18 < rates[7]
+    rates = [month["months"][0]["pooled"]["false_pass_rate"] for month in months]
+    assert rates[5]["low"] < 0.05 < rates[5]["high"] < rates[7]["low"]  # the model began at 5%
 
 
 def test_a_scheduled_run_finds_drift_and_uses_no_verdict_from_before_it(folder):

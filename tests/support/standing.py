@@ -1,7 +1,6 @@
 """A small project whose outputs say whether they are good, with generated labels and a judge to steer."""
 
 import asyncio
-import random
 from datetime import UTC, datetime, timedelta
 
 from youden.jobs.host import Host
@@ -49,15 +48,12 @@ class Model:
 
     def __init__(self, sensitivity=0.96, specificity=0.95, noise=0.0):
         self.sensitivity, self.specificity, self.noise = sensitivity, specificity, noise
-        self._random = random.Random(0)
 
     def __call__(self, call):
         good = call.output.startswith("good")
-        luck = (
-            self._random.random()
-            if self._random.random() < self.noise
-            else uniform(call.question, call.output)
-        )
+        asked = call.question, call.output
+        afresh = uniform("noise", *asked, call.attempt) < self.noise
+        luck = uniform(*asked, call.attempt) if afresh else uniform(*asked)
         return "pass" if good == (luck < (self.sensitivity if good else self.specificity)) else "fail"
 
 
