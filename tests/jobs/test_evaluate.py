@@ -1,5 +1,7 @@
 import json
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -286,3 +288,16 @@ class TestRegressionAlarm:
         build(folder, provider.judge_toml(), rubrics=["better"])
         [alarm] = run(folder)["alarms"]
         assert (alarm["system"], alarm["raised"], alarm["difference"]["value"]) == ("new", True, -1)
+
+
+def test_the_first_call_does_not_wait_for_the_statistics_to_be_imported(folder, provider):
+    build(folder, provider.judge_toml(), outputs(5))
+    script = """
+import sys
+from youden.cli.main import execute
+loaded = []
+sys.addaudithook(lambda event, _: event == "socket.connect" and loaded.append("numpy" in sys.modules))
+print(execute(["run"]), loaded[0], "numpy" in sys.modules)
+"""
+    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert finished.stdout.splitlines()[-1] == "0 False True"

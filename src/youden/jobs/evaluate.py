@@ -8,21 +8,18 @@ from itertools import chain
 import msgspec
 
 from youden.jobs import sampling
-from youden.jobs.drift.checks import spot_check
 from youden.jobs.generating import Purpose
 from youden.jobs.host import Host
 from youden.jobs.labelled import judge_labelled, labelled_work
-from youden.jobs.labelling import after_run
 from youden.jobs.notices import notices_of
-from youden.jobs.reporting import build_report
+from youden.jobs.preloading import preloading
 from youden.jobs.shards import count_asks, judge_in_shards, work_of
-from youden.jobs.study import check_gate
 from youden.judges.grader import Grader
 from youden.judges.ledger import Purse
 from youden.project.files import replacing, write_json, write_lines
 from youden.project.locks import turn
 from youden.project.project import Evaluation, Project
-from youden.project.runs import Manifest, Run, new_run
+from youden.project.runs import Manifest, Run, check_gate, new_run
 from youden.records import clock
 from youden.records.report import CriterionSummary, Report
 from youden.records.verdicts import Verdict
@@ -46,8 +43,9 @@ async def evaluate(
         run = await _judge_a_sample(project, evaluation, host, batch, sample, scheduled)
         if not run.incomplete:
             sampling.finish(project, evaluation)
-        after_run(project, run)
-        report = await host.step("correct and report", partial(build_report, project, run))
+        from youden.jobs.reporting import first_report  # the calls do not wait for numpy and scipy
+
+        report = await host.step("correct and report", partial(first_report, project, run))
     await host.publish(f"{evaluation.name}-report", markdown.render(report))
     await host.tell(project, evaluation, notices_of(project, run, report, checked_drift=scheduled))
     return report
@@ -68,12 +66,12 @@ async def _judge_a_sample(
         "sample", partial(sampling.sample_outputs, project, evaluation, host, size=size, purpose=purpose)
     )
     purse = Purse(settings.budget)
-    # Before the judges are opened: drift gives a judge a new version.
-    check = (
-        await host.stage("check for drift", partial(spot_check, project, evaluation, host, purse))
-        if scheduled
-        else None
-    )
+    check = None
+    if scheduled:
+        from youden.jobs.drift.checks import spot_check
+
+        # Before the judges are opened: drift gives a judge a new version.
+        check = await host.stage("check for drift", partial(spot_check, project, evaluation, host, purse))
     labelled = labelled_work(project, evaluation, sample.systems)
     total = count_asks(evaluation, sample.outputs) + sum(len(asks) for _, asks in labelled)
     done = 0
@@ -94,6 +92,7 @@ async def _judge_a_sample(
             say=host.say,
             after=check.grader if check else None,
         ) as grader,
+        preloading(evaluation, grader),
     ):
         if settings.batch if batch is None else batch:
             await host.stage(

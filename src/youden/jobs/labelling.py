@@ -90,10 +90,6 @@ def _source(project: Project, system: str, outputs: Sequence[Output]) -> Source:
     return Source(population=population(output.fingerprint() for output in outputs), version=version)
 
 
-def after_run(project: Project, run: Run) -> None:
-    fix_strata(Store(project), run)
-
-
 def draw_production(project: Project, evaluation: Evaluation, outputs: Sequence[Output], count: int) -> Draw:
     """`count` outputs of each system for each criterion, at random. A draw of no items is not stored."""
     systems = dict.fromkeys(output.system for output in outputs)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from youden.errors import InputError
 from youden.jobs.standing.assessment import Assessment, assess
 from youden.labels.book import LabelBook
 from youden.project.project import Project
@@ -76,15 +75,6 @@ def gather(project: Project, run: Run) -> Gathered:
         earlier=_earlier(project, run),
     )
     return Gathered(study, assessment, findings, book.held_out_cases())
-
-
-def check_gate(project: Project, evaluation: str, against: str) -> None:
-    """Refuse, before any call, a gate that names a run which is not there."""
-    if against not in ("baseline", "previous") and all(run.id != against for run in runs(project)):
-        raise InputError(
-            f"youden.toml: `evaluations.{evaluation}.gate.against` is {against!r}. "
-            'Write "baseline", "previous" or an id from `youden runs`.'
-        )
 
 
 def _by_criterion(grades: Iterable[Grade]) -> dict[str, list[Grade]]:

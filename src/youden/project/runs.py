@@ -148,3 +148,12 @@ def find_run(project: Project, name: str | None = None) -> Run:
     if name is None or name in project.settings.evaluations:
         raise InputError(f"There is no run yet. Start with `youden run{f' {name}' if name else ''}`.")
     raise InputError(f"There is no run {name!r}. `youden runs` lists them.")
+
+
+def check_gate(project: Project, evaluation: str, against: str) -> None:
+    """Refuse, before any call, a gate that names a run which is not there."""
+    if against not in ("baseline", "previous") and all(run.id != against for run in runs(project)):
+        raise InputError(
+            f"youden.toml: `evaluations.{evaluation}.gate.against` is {against!r}. "
+            'Write "baseline", "previous" or an id from `youden runs`.'
+        )

@@ -51,6 +51,11 @@ def fragment(report: Report) -> str:
     return _fill("fragment.html", report, figures=_figures(report)[0], style=_asset("report.css"))
 
 
+def compile_templates() -> None:
+    for name in _environment().list_templates(["html"]):
+        _environment().get_template(name)
+
+
 def _figures(report: Report) -> tuple[Markup, list[outline.Section]]:
     """Every section. Should a report be too large even with its tables cut, they are cut further."""
     for limit in (outline.MOST_ROWS, 40, 8):
