@@ -26,6 +26,8 @@ from youden.records.verdicts import Verdict
 from youden.rubrics.rubric import Rubric
 from youden.settings.endpoint import ModelJudgeSettings
 
+_TRIAL_IS_OUT = 0.1  # seconds
+
 
 @dataclass(slots=True)
 class _Flight:
@@ -129,12 +131,16 @@ class ModelJudge:
         on_done(asked - len(own))
         if not misses:
             return {}
+        first = self._backlog is None
         backlog = self._backlog = self._backlog or self._open()
         self._flights.update({flight.key: flight for flight in own})
         flights = [self._flights[key] for key in misses]
         landed = backlog.submit(own)
         for flight in own:
             flight.landed = landed
+        if first:
+            # The table of prices is slow to load, and nothing else is due while the trial call is out.
+            asyncio.get_running_loop().call_later(_TRIAL_IS_OUT, lambda: self.ledger.price)
         await asyncio.wait({flight.landed for flight in flights if flight.landed})
         backlog.check()
         return {flight.key: flight.entry for flight in flights if flight.entry}
