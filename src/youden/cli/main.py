@@ -90,7 +90,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # At its usual threshold, and again at exit, the collector walks every class of the SDKs for nothing.
-    gc.set_threshold(50_000)
+    gc.set_threshold(500_000)
     code = execute()
     gc.freeze()
     sys.exit(code)

@@ -72,11 +72,11 @@ def _run(
     project = Project.open(folder)
     with ExitStack() as stack:
         stack.enter_context(tidying.alive(project, run.id))
-        client = stack.enter_context(get_client(sync_client=True))
-        tidying.clear_killed(client, project)
+        tidying.clear_killed(project)
         if run.auto_scheduled:
-            if tidying.superseded(client, run):
-                return tidying.missed()
+            with get_client(sync_client=True) as client:
+                if tidying.superseded(client, run):
+                    return tidying.missed()
             if not stack.enter_context(attempt(lock_file(project, "schedule", str(run.deployment_id)))):
                 return tidying.skipped("The schedule's previous run is still going.")
         host = PrefectHost(project, waiting.host)

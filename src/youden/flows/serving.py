@@ -61,8 +61,8 @@ class _Service:
 
     async def run(self, on_ready: Callable[[str], None]) -> None:
         ids = await self._serve(self._served)
+        tidying.clear_killed(self._project)
         with get_client(sync_client=True) as client:
-            tidying.clear_killed(client, self._project)
             tidying.clear_unfinished(client, ids)
             for deployment in ids:
                 tidying.collapse_missed(client, deployment)

@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import UUID
 
+from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.client.schemas.objects import FlowRun, State, StateType
@@ -39,12 +40,12 @@ def alive(project: Project, run: UUID) -> Iterator[None]:
             _remove(mark)
 
 
-def clear_killed(client: SyncPrefectClient, project: Project) -> None:
+def clear_killed(project: Project) -> None:
     """End this project's runs that were killed, however they were started."""
     for mark in _marks(project).glob("*.running"):
         with attempt(mark.with_suffix(".lock")) as dead:
             if dead and mark.exists():
-                with suppress(ObjectNotFound):
+                with get_client(sync_client=True) as client, suppress(ObjectNotFound):
                     _end(client, client.read_flow_run(UUID(mark.stem)))
                 _remove(mark)
 
